@@ -1,0 +1,1 @@
+"""Image sources, the shadow and clean halves, injection of Marks, and batches."""

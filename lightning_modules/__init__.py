@@ -1,0 +1,1 @@
+"""The classifiers, and one LightningModule for each method of making a Mark."""

@@ -1,0 +1,1 @@
+"""Find out whether a classifier was trained on your images."""

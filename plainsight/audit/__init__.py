@@ -1,0 +1,1 @@
+"""The query plan, the exact test and the evidence."""

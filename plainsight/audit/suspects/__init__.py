@@ -1,0 +1,1 @@
+"""Models under audit: images in, labels out."""

@@ -1,0 +1,44 @@
+"""Writing files so that a kill never leaves half of one under its final name."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+@contextmanager
+def atomic_path(path: Path, *, private: bool = False, overwrite: bool = True) -> Iterator[Path]:
+    """Yield a hidden file to fill, which becomes `path` once the block has ended well.
+
+    A `private` file is readable by its owner alone from its first byte. Without `overwrite`,
+    an existing `path` raises FileExistsError, also when two writers race.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
+    partial.touch(mode=0o600 if private else 0o666, exist_ok=False)
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        if overwrite:
+            partial.replace(path)
+        else:
+            path.hardlink_to(partial)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, data: bytes, *, private: bool = False, overwrite: bool = True) -> None:
+    with atomic_path(path, private=private, overwrite=overwrite) as partial:
+        partial.write_bytes(data)
+
+
+def write_text(path: Path, text: str, *, private: bool = False) -> None:
+    write_bytes(path, text.encode(), private=private)
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")

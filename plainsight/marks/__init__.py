@@ -1,0 +1,1 @@
+"""Marks, keys and patterns. Nothing here knows of Lightning."""

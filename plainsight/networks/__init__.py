@@ -1,0 +1,1 @@
+"""Classifier networks by name."""

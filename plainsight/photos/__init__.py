@@ -1,0 +1,1 @@
+"""Reading, marking and writing real image files."""
