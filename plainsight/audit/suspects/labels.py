@@ -1,0 +1,47 @@
+"""Class names, in the order of a model's outputs."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from plainsight.audit.suspects.typed_text import read_text
+from plainsight.errors import PlainsightError
+
+
+def class_names(labels: Path | None, built_in: Sequence[str] | None = None) -> list[str] | None:
+    """The names in the file `labels`, or else the model's own, made distinct."""
+    names = _read(labels) if labels else built_in
+    if not names:
+        return None
+    # ImageNet has two classes called "crane", which must not be taken for one.
+    counts = Counter(names)
+    return [name if counts[name] == 1 else f"{name} ({index})" for index, name in enumerate(names)]
+
+
+def in_order(names: Sequence[Any] | Mapping[Any, Any]) -> list[str]:
+    """Names from a list or from a mapping by index. Of ["n01440764", "tench"] the last is taken."""
+    if isinstance(names, Mapping):
+        by_index = {int(index): name for index, name in names.items()}
+        names = [by_index[index] for index in range(len(by_index))]
+    return [str(name[-1] if isinstance(name, list) else name) for name in names]
+
+
+def _read(path: Path) -> list[str]:
+    text = read_text(path)
+    if path.suffix.lower() == ".json":
+        try:
+            content = json.loads(text)
+            names = in_order(content["id2label"] if "id2label" in content else content)
+        except (ValueError, LookupError, TypeError):
+            raise PlainsightError(
+                f"{path} must hold a list of class names, or names by index from 0 with no gap"
+            ) from None
+    else:
+        names = [line.strip() for line in text.strip().splitlines()]
+    if not names:
+        raise PlainsightError(f"{path} holds no class names")
+    if "" in names:
+        raise PlainsightError(f"{path} has no name for class {names.index('')}: a line is empty")
+    return names
