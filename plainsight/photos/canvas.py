@@ -1,0 +1,152 @@
+"""A photo with a pattern stretched over it: adding the mark, and measuring what is left of it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from PIL import Image
+
+from plainsight.arrays import Levels, Pixels
+
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+# On a large photo the pattern is worked out once for each cell of a few pixels. With this many
+# cells along the shorter side, neighbours differ by about one level at most.
+MIN_CELLS = 360
+
+TILE = 64
+SAMPLE_COLUMNS = 8
+SAMPLED_FROM = 1_000_000
+SEAM = 2
+"""Pixels along a sampled tile's edge, which decoders blend with the unrelated tile beside it."""
+
+
+def stretch(pattern: Levels, size: tuple[int, int]) -> Levels:
+    """`pattern` smoothly resized to (width, height); unchanged if it has that size."""
+    planes = [
+        np.asarray(Image.fromarray(plane).resize(size, Image.Resampling.BICUBIC)).clip(-1, 1)
+        for plane in np.moveaxis(pattern.astype(np.float32), -1, 0)
+    ]
+    return np.stack(planes, axis=-1)
+
+
+@dataclass(frozen=True)
+class Change:
+    """Mean products of the change that was meant and the change that the file holds."""
+
+    meant: float
+    held: float
+    shared: float
+
+    @property
+    def survival(self) -> float:
+        return self.shared / self.meant if self.meant else 0.0
+
+    @property
+    def noise(self) -> float:
+        """The part of the squared error that is not the mark."""
+        return self.held - self.survival * self.shared
+
+
+@dataclass(frozen=True)
+class Canvas:
+    image: Image.Image
+    field: Levels
+    """The mark at strength 1, for each cell and colour channel."""
+    cell: int
+    tiled: bool = False
+
+    @classmethod
+    def over(cls, image: Image.Image, pattern: Levels) -> Self:
+        if image.mode in ("L", "LA"):
+            pattern = (pattern @ LUMA)[..., None]
+        cell = 2 ** max(0, math.floor(math.log2(min(image.size) / MIN_CELLS)))
+        cells = (math.ceil(image.width / cell), math.ceil(image.height / cell))
+        return cls(image, stretch(pattern, cells), cell)
+
+    def energy(self) -> float:
+        """The squared error at strength 1, before rounding and clipping."""
+        return float(np.vdot(self.field, self.field)) / self.field.size
+
+    def marked(self, strength: float) -> Image.Image:
+        """A new image, which carries none of the original's metadata."""
+        result = Image.new(self.image.mode, self.image.size, None)
+        mode = "RGBA" if result.mode == "RGB" else result.mode  # Pasted as it is, with no copy.
+        for box, _, after in self._strips(strength):
+            size = (after.shape[1], after.shape[0])
+            result.paste(Image.frombuffer(mode, size, after, "raw", mode, 0, 1), box[:2])
+        return result
+
+    def compare(self, decoded: Image.Image, strength: float) -> Change:
+        if decoded.mode != self.image.mode:
+            decoded = decoded.convert(self.image.mode)
+        sums, count = np.zeros(3), 0
+        for box, before, after in self._strips(strength):
+            meant = self._difference(after, before, box)
+            held = self._difference(_pixels(decoded, box), before, box)
+            sums += np.vdot(meant, meant), np.vdot(held, held), np.vdot(meant, held)
+            count += meant.size // meant.shape[-1] * self.field.shape[-1]
+        return Change(*(sums / count).tolist())
+
+    def sample(self) -> "Canvas":
+        """Tiles from all over a large photo, on the grid of JPEG's blocks; a small one whole."""
+        width, height = self.image.size
+        if width * height < SAMPLED_FROM or min(width, height) < TILE:
+            return self
+        count, cells = SAMPLE_COLUMNS**2, TILE // self.cell
+        mosaic = Image.new(self.image.mode, (TILE * SAMPLE_COLUMNS,) * 2)
+        fields = []
+        for index in range(count):
+            # A golden-ratio lattice covers the photo evenly and matches no pattern's period.
+            column = int(index * 0.6180339887 % 1 * (width // TILE))
+            row = int((index + 0.5) / count * (height // TILE))
+            tile = self.image.crop(
+                (column * TILE, row * TILE, (column + 1) * TILE, (row + 1) * TILE)
+            )
+            mosaic.paste(tile, (index % SAMPLE_COLUMNS * TILE, index // SAMPLE_COLUMNS * TILE))
+            fields.append(self.field[row * cells :, column * cells :][:cells, :cells])
+        rows = [np.hstack(fields[i : i + SAMPLE_COLUMNS]) for i in range(0, count, SAMPLE_COLUMNS)]
+        return Canvas(mosaic, np.vstack(rows), self.cell, tiled=True)
+
+    def _strips(self, strength: float) -> Iterator[tuple[tuple[int, ...], Pixels, Pixels]]:
+        """Each strip's box, pixels and marked pixels. A strip stays in the processor's cache."""
+        rows, columns, colours = self.field.shape
+        step = TILE // self.cell
+        for top in range(0, rows, step):
+            field = self.field[top : top + step]
+            box = (0, top * self.cell, columns * self.cell, (top + len(field)) * self.cell)
+            before = _pixels(self.image, box)
+            change = np.zeros((len(field), columns, before.shape[-1]), np.int16)
+            change[..., :colours] = np.round(strength * field)
+            # Making room first lets the sum stay in 8 bits, where it wraps to the right value.
+            lowest, highest, added = (
+                self._widened(part)
+                for part in (np.maximum(-change, 0), 255 - np.maximum(change, 0), change)
+            )
+            after = np.maximum(before.reshape(len(field), self.cell, -1), lowest)
+            np.minimum(after, highest, out=after)
+            after += added
+            yield box, before, after.reshape(before.shape)
+
+    def _widened(self, cells: np.ndarray) -> Pixels:
+        """One row of pixels for each row of cells."""
+        whole = cells.astype(np.uint8).view(f"u{cells.shape[-1]}")
+        return whole.repeat(self.cell, axis=1).view(np.uint8).reshape(len(cells), 1, -1)
+
+    def _difference(self, new: Pixels, old: Pixels, box: tuple[int, ...]) -> Levels:
+        inside = np.s_[: self.image.height - box[1], : self.image.width]
+        change = np.subtract(new[inside], old[inside], dtype=np.int16).astype(np.float32)
+        change[..., self.field.shape[-1] :] = 0
+        if self.tiled:
+            change = change.reshape(TILE, -1, TILE, change.shape[-1])[SEAM:-SEAM, :, SEAM:-SEAM]
+        return np.ascontiguousarray(change)
+
+
+def _pixels(image: Image.Image, box: tuple[int, ...]) -> Pixels:
+    """Four bytes for each RGB pixel, as Pillow stores them."""
+    left, top, right, bottom = box
+    strip = image.crop((left, top, right, bottom))
+    data = strip.tobytes("raw", "RGBX" if image.mode == "RGB" else image.mode)
+    return np.frombuffer(data, np.uint8).reshape(strip.height, strip.width, -1)
