@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from plainsight.arrays import Pixels
+if TYPE_CHECKING:  # Reading replies needs no numpy.
+    from plainsight.arrays import Pixels
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Suspect(Protocol):
     def dialect(self) -> Mapping[str, object]:
         """JSON that tells `replies.read_reply` how to read this suspect's replies."""
 
-    def ask(self, images: Pixels) -> Iterator[tuple[int, str]]:
+    def ask(self, images: "Pixels") -> Iterator[tuple[int, str]]:
         """Yield (index, raw reply) for each image as it arrives, or raise PlainsightError.
 
         Every reply that arrived is yielded before an error is raised, so none is paid for twice.

@@ -22,6 +22,8 @@ def class_names(labels: Path | None, built_in: Sequence[str] | None = None) -> l
 
 def in_order(names: Sequence[Any] | Mapping[Any, Any]) -> list[str]:
     """Names from a list or from a mapping by index. Of ["n01440764", "tench"] the last is taken."""
+    if isinstance(names, str):
+        raise TypeError("class names must be a list")
     if isinstance(names, Mapping):
         by_index = {int(index): name for index, name in names.items()}
         names = [by_index[index] for index in range(len(by_index))]
@@ -33,7 +35,9 @@ def _read(path: Path) -> list[str]:
     if path.suffix.lower() == ".json":
         try:
             content = json.loads(text)
-            names = in_order(content["id2label"] if "id2label" in content else content)
+            if "id2label" in content:  # A Hugging Face config.json.
+                content = content["id2label"]
+            names = in_order(content)
         except (ValueError, LookupError, TypeError):
             raise PlainsightError(
                 f"{path} must hold a list of class names, or names by index from 0 with no gap"

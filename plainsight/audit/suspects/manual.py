@@ -21,6 +21,7 @@ from plainsight.files import write_bytes, write_text
 SHEET = "answers.csv"
 # The leading letter keeps a spreadsheet from reading a name such as 12e34 as a number.
 QUERY_NAME = re.compile(r"q[0-9a-f]{16}")
+FORMULA_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 
 
 class AnswersNeeded(PlainsightError):
@@ -98,9 +99,12 @@ def _read_sheet(path: Path) -> Iterator[tuple[str, str]]:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise PlainsightError(f"{path}, line {line}: put quotes round a label with a comma")
         row = dict(zip(header, cells, strict=False))
+        label = " ".join(unicodedata.normalize("NFC", row.get("label", "")).split())
+        if FORMULA_ERROR.fullmatch(label):
+            raise PlainsightError(f"{path}, line {line}: {label} is a spreadsheet's error")
         # Rows that name no query are totals, notes or blank.
         if name := QUERY_NAME.search(row.get("image", "").lower()):
-            yield name[0], " ".join(unicodedata.normalize("NFC", row.get("label", "")).split())
+            yield name[0], label
 
 
 def _rows_after_header(path: Path) -> tuple[list[tuple[int, list[str]]], list[str]]:

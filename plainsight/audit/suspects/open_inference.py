@@ -44,7 +44,8 @@ class OpenInference(TensorEndpoint):
         for output in reply["outputs"]:
             # Data may be flat or nested. As objects, the numbers stay as they were sent.
             values = np.array(output["data"], object).reshape(output["shape"])
-            if count > 1 and len(values) != count:
+            one_bare_row = count == 1 and values.squeeze().ndim <= 1
+            if not one_bare_row and len(values) != count:
                 raise ValueError
             rows[output["name"]] = values.reshape(count, -1).tolist()
         return rows

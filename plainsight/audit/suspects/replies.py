@@ -103,16 +103,19 @@ def _field(fields: Any, keys: Sequence[str]) -> Any:
 def _from_fields(fields: dict[str, Any], classes: Sequence[str]) -> Answer:
     if all(type(score) is float for score in fields.values()):
         return _from_scores(list(fields), list(fields.values()), classes)
+    if fields.get("error"):
+        raise ValueError("it reports an error")
     label, score = _field(fields, LABEL_KEYS), _field(fields, SCORE_KEYS)
     if isinstance(label, list) and isinstance(score, list) and len(label) == len(score):
         return _from_scores(label, score, classes)
     if isinstance(score, dict) or (isinstance(score, list) and not isinstance(label, str)):
         return _answer(score, classes)
-    if label is not None and isinstance(score, float):
+    if label is not None and isinstance(score, float) and not score > 1:
         return _from_scores([label], [score], classes)
     if label is not None:
         return _answer(label, classes)
-    if any(type(score) not in (int, float) for score in fields.values()):
+    # JavaScript writes the scores 0.0 and 1.0 as whole numbers. Larger ones are status codes.
+    if not any(type(score) is float or score == 1 for score in fields.values()):
         raise ValueError("no field that is known to hold a label or scores")
     return _from_scores(list(fields), list(fields.values()), classes)
 
