@@ -66,6 +66,10 @@ class Canvas:
         cells = (math.ceil(image.width / cell), math.ceil(image.height / cell))
         return cls(image, stretch(pattern, cells), cell)
 
+    @property
+    def pixels(self) -> int:
+        return self.image.width * self.image.height
+
     def energy(self) -> float:
         """The squared error at strength 1, before rounding and clipping."""
         return float(np.vdot(self.field, self.field)) / self.field.size
@@ -93,7 +97,7 @@ class Canvas:
     def sample(self) -> "Canvas":
         """Tiles from all over a large photo, on the grid of JPEG's blocks; a small one whole."""
         width, height = self.image.size
-        if width * height < SAMPLED_FROM or min(width, height) < TILE:
+        if self.pixels < SAMPLED_FROM or min(width, height) < TILE:
             return self
         count, cells = SAMPLE_COLUMNS**2, TILE // self.cell
         mosaic = Image.new(self.image.mode, (TILE * SAMPLE_COLUMNS,) * 2)

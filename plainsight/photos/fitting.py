@@ -64,7 +64,7 @@ def fit(canvas: Canvas, encoder: Encoder, limit: float, strength: float | None) 
         if trial and trial.trusted:
             encoded = _from_sample(canvas, encoder, setting, trial.encoded.change, strength)
         elif strength:
-            encoded = _encode(canvas, encoder, setting, strength)
+            encoded = encode_at(canvas, encoder, setting, strength)
         else:
             first = _allowing_for(trial.encoded.change, canvas, AIM) if trial else start
             encoded = _strongest(canvas, encoder, setting, first)
@@ -88,12 +88,12 @@ def _usable_settings(
 ) -> tuple[list[Setting], _Trial]:
     """The ladder up to the first setting that carries the mark, or else the last that fits."""
     sample = canvas.sample()
-    scale = math.prod(canvas.image.size) / math.prod(sample.image.size)
+    scale = canvas.pixels / sample.pixels
     unclipped = strength**2 * sample.energy()
 
     @cache
     def trial(rung: int) -> _Trial:
-        encoded = _encode(sample, encoder, encoder.ladder[rung], strength)
+        encoded = encode_at(sample, encoder, encoder.ladder[rung], strength)
         change = encoded.change
         as_meant = change.noise < TRUSTED_NOISE and change.meant > 0.9 * unclipped
         trusted = encoder.format == "JPEG" and scale > 16 and as_meant
@@ -111,7 +111,7 @@ def _usable_settings(
     return encoder.ladder[: rung + 1], trial(rung)
 
 
-def _encode(canvas: Canvas, encoder: Encoder, setting: Setting, strength: float) -> Encoded:
+def encode_at(canvas: Canvas, encoder: Encoder, setting: Setting, strength: float) -> Encoded:
     data = encoder.encode(canvas.marked(strength), setting, bare=canvas.tiled)
     with Image.open(BytesIO(data)) as decoded:
         return Encoded(data, strength, canvas.compare(decoded, strength))
@@ -135,7 +135,7 @@ def _from_sample(
 def _strongest(canvas: Canvas, encoder: Encoder, setting: Setting, strength: float) -> Encoded:
     best, too_strong = None, math.inf
     for _ in range(TRIES):
-        encoded = _encode(canvas, encoder, setting, strength)
+        encoded = encode_at(canvas, encoder, setting, strength)
         change = encoded.change
         if change.held <= MAX_ERROR:
             best = encoded

@@ -11,8 +11,7 @@ from plainsight.photos.copies import find_marks
 from plainsight.photos.eligibility import require_markable
 from plainsight.photos.encoding import encoder_for
 from plainsight.photos.fitting import Encoded, fit, size_limit
-from plainsight.photos.opening import Refusal, opened, orientation, upright
-from plainsight.photos.thumbnails import thumbnail
+from plainsight.photos.opening import Refusal, opened, orientation, squashed, upright
 from plainsight.photos.visibility import visibility_mask
 
 
@@ -43,7 +42,7 @@ def mark_file(
     """
     require_strength(strength)
     if not destination.exists():
-        encoded = _encode(source, pattern, strength)
+        encoded = encode_marked(source, pattern, strength)
         write_bytes(destination, encoded.data)
         survival = min(max(encoded.change.survival, 0.0), 1.0)
         return Marked(source, destination, encoded.psnr, encoded.strength, survival)
@@ -51,7 +50,7 @@ def mark_file(
         raise Refusal(source, "would be overwritten by its marked copy; choose another folder")
     # Where little of the mark survived encoding, only marking again can tell.
     if _carries(destination, source, pattern, strength) or (
-        destination.read_bytes() == _encode(source, pattern, strength).data
+        destination.read_bytes() == encode_marked(source, pattern, strength).data
     ):
         return Marked(source, destination)
     raise Refusal(source, f"{destination} already exists, without this mark; move it away")
@@ -59,10 +58,12 @@ def mark_file(
 
 def require_strength(strength: float | None) -> None:
     if strength is not None and not 0 < strength <= 255:
-        raise PlainsightError(f"the strength is in 8-bit levels, from 1 to 255, not {strength}")
+        raise PlainsightError(
+            f"the strength is in 8-bit levels, above 0 and up to 255, not {strength}"
+        )
 
 
-def _encode(source: Path, pattern: Levels, strength: float | None) -> Encoded:
+def encode_marked(source: Path, pattern: Levels, strength: float | None) -> Encoded:
     with opened(source) as image:
         require_markable(image, source)
         encoder = encoder_for(image, source)
@@ -76,6 +77,7 @@ def _encode(source: Path, pattern: Levels, strength: float | None) -> Encoded:
 
 
 def _carries(copy: Path, source: Path, pattern: Levels, strength: float | None) -> bool:
-    after, before = (thumbnail(path, 64, markable=False).pixels[None] for path in (copy, source))
+    with opened(copy) as marked, opened(source) as original:
+        after, before = squashed(marked, 64)[None], squashed(original, 64)[None]
     [finding] = find_marks(after, before, [pattern], strength)
     return finding.present and finding.share > 0.7

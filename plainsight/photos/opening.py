@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from plainsight.arrays import Pixels
 from plainsight.errors import PlainsightError
 
 MAX_MEGAPIXELS = 160
@@ -94,7 +95,16 @@ def upright(image: Image.Image, turn: int) -> Image.Image:
     return image.transpose(_TURNS[turn]) if turn in _TURNS else image
 
 
-def as_rgb(image: Image.Image) -> Image.Image:
+def squashed(image: Image.Image, side: int) -> Pixels:
+    """Upright, RGB and square. A JPEG that is not loaded yet decodes at up to an eighth."""
+    draft = image.draft(None, (2 * side, 2 * side)) if image.format in ("JPEG", "MPO") else None
+    turn = orientation(image)
+    box = draft[1] if draft else None
+    small = _as_rgb(image).resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3)
+    return np.array(upright(small, turn))
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
     """As trainers see it, with alpha dropped; but 16-bit grey keeps its tones."""
     if image.mode.startswith("I;16"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
