@@ -1,1 +1,1 @@
-"""What a run measures, saves and shows."""
+"""What a run measures and writes: metrics, checkpoints, the Mark, pictures and predictions."""

@@ -1,1 +1,1 @@
-"""Image sources, the shadow and clean halves, injection of Marks, and batches."""
+"""Sources of images, the shadow and clean halves, injection of Marks, and batches."""

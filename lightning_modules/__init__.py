@@ -1,1 +1,1 @@
-"""The classifiers, and one LightningModule for each method of making a Mark."""
+"""The classifiers, and one file for each method of making a Mark."""

@@ -65,11 +65,12 @@ def load_checkpoint(path: str | Path) -> Checkpoint:
         height, width = map(int, about["image_size"])
         if not (0 < height <= MAX_SIDE and 0 < width <= MAX_SIDE):
             raise PlainsightError(f"{path} claims images of {height}×{width} pixels")
+        training = dict(about["training"])
+        private = bool(training.get("recipe", {}).get("dp_noise"))
         with torch.random.fork_rng(devices=[]):  # Opening a file must not move a run's seed.
-            network = build_network(about["network"], len(classes))
+            network = build_network(about["network"], len(classes), group_norm=private)
         weights = content["state_dict"].items()
         network.load_state_dict({key.removeprefix("network."): value for key, value in weights})
-        training = dict(about["training"])
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise PlainsightError(f"{path} is not a classifier's checkpoint from `fit`") from error
     network.eval().requires_grad_(False)

@@ -1,5 +1,6 @@
 """Building a network by name."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import torch
@@ -47,16 +48,33 @@ class Network(nn.Module):
         return seen[0]
 
 
-def build_network(name: str, num_classes: int, *, pretrained: bool = False) -> Network:
-    """One of DESIGNS, or any of timm's. `timm/resnet18` is timm's, `resnet18` is ours."""
+def build_network(
+    name: str, num_classes: int, *, pretrained: bool = False, group_norm: bool = False
+) -> Network:
+    """One of DESIGNS, or any of timm's. `timm/resnet18` is timm's, `resnet18` is ours.
+
+    `group_norm` replaces batch norm, which DP-SGD cannot use because it mixes a batch's images.
+    """
     if name not in DESIGNS:
-        return _from_timm(name, num_classes, pretrained)
-    if pretrained:
+        network = _from_timm(name, num_classes, pretrained)
+    elif pretrained:
         raise PlainsightError(
             f"network {name!r} has no pretrained weights; name one of timm's, "
             "such as timm/resnet18.a1_in1k"
         )
-    return Network(DESIGNS[name](num_classes))
+    else:
+        network = Network(DESIGNS[name](num_classes))
+    if group_norm:
+        _replace_batch_norm(network)
+    return network
+
+
+def _replace_batch_norm(network: nn.Module) -> None:
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, nn.BatchNorm2d):
+            norm = nn.GroupNorm(math.gcd(8, layer.num_features), layer.num_features)
+            # timm's norm layers may hold the activation too.
+            network.set_submodule(name, nn.Sequential(norm, *layer.children()))
 
 
 def _from_timm(name: str, num_classes: int, pretrained: bool) -> Network:

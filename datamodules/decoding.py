@@ -1,0 +1,76 @@
+"""Decoding a split's images to one array on disk."""
+
+import io
+import os
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+from tqdm import tqdm
+
+from plainsight.arrays import Pixels
+from plainsight.datamodules.formats import Split, Stored
+from plainsight.errors import PlainsightError
+
+LARGEST_KEPT_SIDE = 256
+FALLBACK_SIZE = (64, 64)
+
+
+def natural_size(split: Split) -> tuple[int, int]:
+    """The size that the first images share, unless they differ or are large."""
+    sizes = set()
+    for stored in islice(split.images(), 64):
+        sizes.add(decode(stored).shape[:2])
+        height, width = max(sizes)
+        if len(sizes) > 1 or max(height, width) > LARGEST_KEPT_SIDE:
+            return FALLBACK_SIZE
+    return height, width
+
+
+def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
+    """The whole image at (height, width)."""
+    return image.resize(size[::-1], Image.Resampling.BICUBIC)
+
+
+def decode(stored: Stored, size: tuple[int, int] | None = None) -> Pixels:
+    name, content = stored
+    try:
+        if isinstance(content, np.ndarray):
+            image = Image.fromarray(content)
+        else:
+            image = Image.open(content if isinstance(content, Path) else io.BytesIO(content))
+            if size:  # A JPEG far larger than needed decodes at a fraction of the cost.
+                image.draft(None, (2 * max(size),) * 2)
+            ImageOps.exif_transpose(image, in_place=True)
+        if image.mode.startswith("I;16"):  # Pillow's own conversion would turn these white.
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        if image.mode != "RGB":
+            image = image.convert("RGBA").convert("RGB")
+        return np.asarray(resized(image, size) if size else image)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise PlainsightError(f"cannot read the image {name}: {error}") from error
+
+
+def decode_to_file(split: Split, size: tuple[int, int], path: Path) -> None:
+    """Write a .npy file of (N, H, W, 3), holding only a few images in memory at a time."""
+    header = {"descr": "|u1", "fortran_order": False, "shape": (len(split.labels), *size, 3)}
+    images = split.images()
+    with (
+        path.open("wb") as file,
+        ThreadPoolExecutor(os.cpu_count()) as pool,
+        tqdm(desc="Decoding", total=len(split.labels), leave=False, disable=None) as bar,
+    ):
+        np.lib.format.write_array_header_1_0(file, header)
+        while chunk := list(islice(images, 256)):
+            # Tiny images spend their time in Python, where threads only get in each other's way.
+            each = pool.map if _stored_bytes(chunk[0]) > 8192 else map
+            for pixels in each(lambda stored: decode(stored, size), chunk):
+                file.write(pixels.tobytes())
+            bar.update(len(chunk))
+
+
+def _stored_bytes(stored: Stored) -> int:
+    content = stored[1]
+    return content.stat().st_size if isinstance(content, Path) else len(content)
