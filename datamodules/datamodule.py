@@ -121,7 +121,7 @@ class ImageData(LightningDataModule):
         return self.trainer.lightning_module.train_dataloader()
 
     def val_dataloader(self) -> Batches:
-        """The paper has no validation set, and nothing is chosen by this one: it is the test set."""
+        """The test set: the paper has no validation set, and nothing is chosen by this one."""
         indices = stratified(self.source.test.labels, self.split_seed, self.test_fraction)
         return self.batches(inject(self.source.test, indices), shuffle=False)
 

@@ -1,0 +1,65 @@
+"""The paper's three stages on CPU-sized networks, as child runs under one folder."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from plainsight.datamodules.loading import load_source
+from plainsight.studies.runs import fit_in_child, flags
+
+PAPER_CLASSES = (3, 2)
+
+Metrics = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """Each run's folder is `out / name`."""
+
+    source: str
+    out: Path
+    epochs: int
+
+    def fit(self, name: str, config: str, settings: dict[str, Any]) -> Metrics:
+        """One run, on half of the cores, so that two go side by side."""
+        threads = int(os.environ.get("OMP_NUM_THREADS") or max(1, (os.cpu_count() or 1) // 2))
+        with tqdm(desc=f"{name:<8}", unit="epoch", mininterval=1, leave=False) as bar:
+
+            def show(done: int, most: int) -> None:
+                bar.total = most
+                bar.update(done - bar.n)
+
+            arguments = flags(config, {"data.source": self.source} | settings)
+            return fit_in_child(arguments, self.out / name, threads=threads, progress=show)
+
+    def shadow(self) -> Metrics:
+        # An owner does not know the suspect's seed.
+        return self.fit(
+            "shadow", "shadow", {"trainer.max_epochs": self.epochs, "seed_everything": 1}
+        )
+
+    def clean_target(self) -> Metrics:
+        return self.fit("clean", "target", {"trainer.max_epochs": self.epochs})
+
+    def marked_target(self, name: str, mark: str) -> Metrics:
+        """The clean run again, with the Mark that the run called `mark` made."""
+        settings = {"data.marks": self.out / mark, "model.clean_run": self.out / "clean"}
+        return self.fit(name, "target", {"trainer.max_epochs": self.epochs, **settings})
+
+    def paper_method(self) -> Metrics:
+        """The trigger, and a target that is trained on it. It needs the shadow and clean runs."""
+        enough_classes = len(load_source(self.source).classes) > max(PAPER_CLASSES)
+        source_class, target_class = PAPER_CLASSES if enough_classes else (1, 0)
+        classes = {"model.source_class": source_class, "model.target_class": target_class}
+        self.fit("trigger", "trigger", {"model.shadow": self.out / "shadow", **classes})
+        return self.marked_target("marked", "trigger")
+
+
+def side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    with ThreadPoolExecutor(2) as pool:
+        return [future.result() for future in [pool.submit(job) for job in jobs]]
