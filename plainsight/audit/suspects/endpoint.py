@@ -1,5 +1,6 @@
 """What all protocols share: asking a server concurrently, and losing no reply."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
@@ -38,8 +39,8 @@ class Endpoint(ABC):
         return self.connection.send("POST", self.connection.url, images, **request)
 
     def ask(self, images: Pixels) -> Iterator[tuple[int, str]]:
-        stopped = self.connection.pacer.stopped
-        stopped.clear()
+        # A new event, since an abandoned earlier call may still set its own.
+        stopped = self.connection.pacer.stopped = threading.Event()
         step = self.batch_size(images)
         starts = list(reversed(range(0, len(images), step)))
         in_flight: dict[Future[list[str]], int] = {}

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from plainsight.audit.suspects.typed_text import read_text
+from plainsight.audit.suspects.typed_text import read_text, tidy
 from plainsight.errors import PlainsightError
 
 
@@ -27,6 +27,7 @@ def in_order(names: Sequence[Any] | Mapping[Any, Any]) -> list[str]:
     if isinstance(names, Mapping):
         by_index = {int(index): name for index, name in names.items()}
         names = [by_index[index] for index in range(len(by_index))]
+    names = ["" if name is None else name for name in names]
     return [str(name[-1] if isinstance(name, list) else name) for name in names]
 
 
@@ -38,14 +39,17 @@ def _read(path: Path) -> list[str]:
             if "id2label" in content:  # A Hugging Face config.json.
                 content = content["id2label"]
             names = in_order(content)
+        except json.JSONDecodeError as error:
+            raise PlainsightError(f"{path} is not valid JSON: {error}") from None
         except (ValueError, LookupError, TypeError):
             raise PlainsightError(
                 f"{path} must hold a list of class names, or names by index from 0 with no gap"
             ) from None
     else:
-        names = [line.strip() for line in text.strip().splitlines()]
+        names = text.strip().splitlines()
+    names = [tidy(name) for name in names]
     if not names:
         raise PlainsightError(f"{path} holds no class names")
     if "" in names:
-        raise PlainsightError(f"{path} has no name for class {names.index('')}: a line is empty")
+        raise PlainsightError(f"{path} has no name for class {names.index('')}")
     return names

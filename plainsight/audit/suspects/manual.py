@@ -5,7 +5,6 @@ import hashlib
 import io
 import json
 import re
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from plainsight.audit.suspects.inputs import png, square
 from plainsight.audit.suspects.labels import class_names
 from plainsight.audit.suspects.options import SuspectOptions
 from plainsight.audit.suspects.replies import make_dialect, read_reply
-from plainsight.audit.suspects.typed_text import read_text
+from plainsight.audit.suspects.typed_text import read_text, tidy
 from plainsight.errors import PlainsightError
 from plainsight.files import write_bytes, write_text
 
@@ -99,7 +98,7 @@ def _read_sheet(path: Path) -> Iterator[tuple[str, str]]:
         if any(cell.strip() for cell in cells[len(header) :]):
             raise PlainsightError(f"{path}, line {line}: put quotes round a label with a comma")
         row = dict(zip(header, cells, strict=False))
-        label = " ".join(unicodedata.normalize("NFC", row.get("label", "")).split())
+        label = tidy(row.get("label", ""))
         if FORMULA_ERROR.fullmatch(label):
             raise PlainsightError(f"{path}, line {line}: {label} is a spreadsheet's error")
         # Rows that name no query are totals, notes or blank.

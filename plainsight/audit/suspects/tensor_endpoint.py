@@ -18,6 +18,7 @@ from plainsight.audit.suspects.replies import share_of
 from plainsight.errors import PlainsightError
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+NO_SUCH_ROUTE = (400, 403, 404, 405, 501)  # A gateway may pass on requests for answers alone.
 REQUEST_PIXELS = 2**17  # About 4 MB of JSON.
 USUAL_BATCH = 32
 
@@ -51,7 +52,7 @@ class TensorEndpoint(Endpoint):
         try:
             return self.declared_input(json.loads(self.connection.send("GET", url)))
         except Rejected as rejection:
-            if rejection.status not in (403, 404, 405):  # Gateways may pass on the one route only.
+            if rejection.status not in NO_SUCH_ROUTE:
                 raise
             return self.declared_input(None)
         except MALFORMED:
