@@ -10,6 +10,8 @@ from PIL import Image
 
 from plainsight.arrays import Levels, Pixels
 
+Box = tuple[int, int, int, int]
+
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 # On a large photo the pattern is worked out once for each cell of a few pixels. With this many
@@ -74,9 +76,9 @@ class Canvas:
         """The squared error at strength 1, before rounding and clipping."""
         return float(np.vdot(self.field, self.field)) / self.field.size
 
-    def marked(self, strength: float) -> Image.Image:
-        """A new image, which carries none of the original's metadata."""
-        result = Image.new(self.image.mode, self.image.size, None)
+    def marked(self, strength: float, *, in_place: bool = False) -> Image.Image:
+        """A new image with none of the original's metadata; or, to save time, the photo itself."""
+        result = self.image if in_place else Image.new(self.image.mode, self.image.size, None)
         mode = "RGBA" if result.mode == "RGB" else result.mode  # Pasted as it is, with no copy.
         for box, _, after in self._strips(strength):
             size = (after.shape[1], after.shape[0])
@@ -114,7 +116,7 @@ class Canvas:
         rows = [np.hstack(fields[i : i + SAMPLE_COLUMNS]) for i in range(0, count, SAMPLE_COLUMNS)]
         return Canvas(mosaic, np.vstack(rows), self.cell, tiled=True)
 
-    def _strips(self, strength: float) -> Iterator[tuple[tuple[int, ...], Pixels, Pixels]]:
+    def _strips(self, strength: float) -> Iterator[tuple[Box, Pixels, Pixels]]:
         """Each strip's box, pixels and marked pixels. A strip stays in the processor's cache."""
         rows, columns, colours = self.field.shape
         step = TILE // self.cell
@@ -139,7 +141,7 @@ class Canvas:
         whole = cells.astype(np.uint8).view(f"u{cells.shape[-1]}")
         return whole.repeat(self.cell, axis=1).view(np.uint8).reshape(len(cells), 1, -1)
 
-    def _difference(self, new: Pixels, old: Pixels, box: tuple[int, ...]) -> Levels:
+    def _difference(self, new: Pixels, old: Pixels, box: Box) -> Levels:
         inside = np.s_[: self.image.height - box[1], : self.image.width]
         change = np.subtract(new[inside], old[inside], dtype=np.int16).astype(np.float32)
         change[..., self.field.shape[-1] :] = 0
@@ -148,9 +150,15 @@ class Canvas:
         return np.ascontiguousarray(change)
 
 
-def _pixels(image: Image.Image, box: tuple[int, ...]) -> Pixels:
-    """Four bytes for each RGB pixel, as Pillow stores them."""
+def _pixels(image: Image.Image, box: Box) -> Pixels:
+    """The pixels in `box`, which may reach past the edge. RGB has a fourth, unused byte."""
     left, top, right, bottom = box
-    strip = image.crop((left, top, right, bottom))
-    data = strip.tobytes("raw", "RGBX" if image.mode == "RGB" else image.mode)
-    return np.frombuffer(data, np.uint8).reshape(strip.height, strip.width, -1)
+    size = (right - left, bottom - top)
+    if image.mode != "RGB":
+        return np.asarray(image.crop(box)).reshape(size[1], size[0], -1)
+    # Pasting into a view of the array copies once, where `crop` and `asarray` copy three times.
+    pixels = np.empty((size[1], size[0], 4), np.uint8)
+    image.load()
+    view = Image.frombuffer("RGBX", size, pixels, "raw", "RGBX", 0, 1)
+    view.im.paste(image.im, (-left, -top, image.width - left, image.height - top))
+    return pixels

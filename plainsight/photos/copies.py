@@ -21,8 +21,8 @@ MAX_UNEXPLAINED, FAINT_NOISE, MAX_DISTANCE = 0.1, 2.0, 30.0
 MIN_SHARE, MIN_ERRORS = 0.15, 6.0
 REGIONS = 8
 
-NEAR = 0.7
-"""The likeness of fingerprints from which two images count as one."""
+NEAR = 0.55
+"""The likeness of fingerprints from which two images count as one. Distinct ones reach 0.4."""
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,8 @@ def encoder_for(image: Image.Image, path: Path) -> Encoder:
             return Encoder("WEBP", [{"lossless": True, "exact": True}], True, extras)
         return Encoder("WEBP", _by_quality(exact=True), False, extras)
     if image.format == "AVIF":
-        ladder = _by_quality(subsampling=avif_header(path).subsampling, speed=8)
+        alpha = {"alpha:lossless": "1", "alpha:tune": "psnr"} if "A" in image.mode else None
+        ladder = _by_quality(subsampling=avif_header(path).subsampling, speed=8, advanced=alpha)
         return Encoder("AVIF", ladder, False, extras)
     extras["metadata"] = [
         block for block in image.info.get("metadata", []) if block["type"] == "iptc"

@@ -62,11 +62,14 @@ def fit(canvas: Canvas, encoder: Encoder, limit: float, strength: float | None) 
         settings, trial = _usable_settings(canvas, encoder, limit, start)
     for setting in reversed(settings):
         if trial and trial.trusted:
-            encoded = _from_sample(canvas, encoder, setting, trial.encoded.change, strength)
+            level = strength or _allowing_for(trial.change, canvas, TRUSTED_AIM)
+            # With no other setting to fall back on, the original is not needed again.
+            data = encoder.encode(canvas.marked(level, in_place=len(settings) == 1), setting)
+            encoded = Encoded(data, level, _expected(canvas, trial.change, level))
         elif strength:
             encoded = encode_at(canvas, encoder, setting, strength)
         else:
-            first = _allowing_for(trial.encoded.change, canvas, AIM) if trial else start
+            first = _allowing_for(trial.change, canvas, AIM) if trial else start
             encoded = _strongest(canvas, encoder, setting, first)
         if len(encoded.data) <= limit:
             return encoded
@@ -78,7 +81,7 @@ def fit(canvas: Canvas, encoder: Encoder, limit: float, strength: float | None) 
 
 @dataclass(frozen=True)
 class _Trial:
-    encoded: Encoded
+    change: Change
     fits: bool
     trusted: bool
 
@@ -97,10 +100,10 @@ def _usable_settings(
         change = encoded.change
         as_meant = change.noise < TRUSTED_NOISE and change.meant > 0.9 * unclipped
         trusted = encoder.format == "JPEG" and scale > 16 and as_meant
-        return _Trial(encoded, len(encoded.data) * scale <= limit, trusted)
+        return _Trial(change, len(encoded.data) * scale <= limit, trusted)
 
     def far_enough(rung: int) -> bool:
-        change = trial(rung).encoded.change
+        change = trial(rung).change
         carries = change.noise <= NOISE_SHARE * change.held and change.survival > 0.8
         return carries or not trial(rung).fits
 
@@ -122,14 +125,10 @@ def _allowing_for(sampled: Change, canvas: Canvas, aim: float) -> float:
     return max(MIN_STRENGTH, full_strength(energy, aim * MAX_ERROR - sampled.noise))
 
 
-def _from_sample(
-    canvas: Canvas, encoder: Encoder, setting: Setting, sampled: Change, strength: float | None
-) -> Encoded:
-    strength = strength or _allowing_for(sampled, canvas, TRUSTED_AIM)
+def _expected(canvas: Canvas, sampled: Change, strength: float) -> Change:
     meant = strength**2 * canvas.energy() + 1 / 12  # Rounding to whole levels adds a twelfth.
     shared = sampled.survival * meant
-    change = Change(meant, sampled.survival * shared + sampled.noise, shared)
-    return Encoded(encoder.encode(canvas.marked(strength), setting), strength, change)
+    return Change(meant, sampled.survival * shared + sampled.noise, shared)
 
 
 def _strongest(canvas: Canvas, encoder: Encoder, setting: Setting, strength: float) -> Encoded:

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from PIL import Image, TiffImagePlugin
+from PIL.AvifImagePlugin import AvifImageFile
 from PIL.ExifTags import IFD, Base
 
 from plainsight.errors import PlainsightError
 
 # Listed one by one, because others hold previews, layers and offsets into the old file.
+# The orientation is left out, which means upright.
 MAIN_TAGS = {
     *(Base.Artist, Base.Copyright, Base.ImageDescription, Base.DocumentName, Base.PageName),
     *(Base.XPTitle, Base.XPComment, Base.XPAuthor, Base.XPKeywords, Base.XPSubject),
@@ -46,7 +48,7 @@ class Metadata:
 def read_metadata(image: Image.Image, sideways: bool) -> Metadata:
     """What to write beside the pixels of `image`, once they have been turned upright."""
     return Metadata(
-        tags=_tags(image.getexif(), sideways),
+        tags=_tags(_exif(image), sideways),
         xmp=without_pictures(image.info.get("xmp") or b""),
         icc_profile=image.info.get("icc_profile") or b"",
         photoshop=_photoshop_block(image),
@@ -71,10 +73,17 @@ def require_no_preview(iptc: bytes) -> bytes:
     return iptc
 
 
+def _exif(image: Image.Image) -> Image.Exif:
+    if not isinstance(image, AvifImageFile):
+        return image.getexif()
+    # Opening a turned AVIF rewrites its EXIF, in ASCII. Only the decoder still has the real one.
+    exif = Image.Exif()
+    exif.load(image._decoder.get_info()[4] or b"")
+    return exif
+
+
 def _tags(exif: Image.Exif, sideways: bool) -> dict[int, Any]:
     tags = {tag: exif[tag] for tag in exif if tag in MAIN_TAGS}
-    if Base.Orientation in exif:
-        tags[Base.Orientation] = 1
     camera = dict(exif.get_ifd(IFD.Exif))
     camera.pop(Base.MakerNote, None)  # Cameras keep a large preview here.
     if camera.pop(IFD.Interop, None):
