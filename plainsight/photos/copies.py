@@ -130,9 +130,6 @@ def _fingerprints(images: Pixels, side: int = 32, frequencies: int = 20) -> Leve
 
 
 def _shrunk(images: Pixels, side: int) -> Levels:
-    if images.shape[1:3] != (side, side):
-        size = (side, side)
-        images = np.stack(
-            [Image.fromarray(image).resize(size, Image.Resampling.BILINEAR) for image in images]
-        )
-    return images.astype(np.float32)
+    size = (side, side)
+    small = [Image.fromarray(image).resize(size, Image.Resampling.BILINEAR) for image in images]
+    return np.array(small, np.float32)

@@ -27,6 +27,7 @@ Setting = dict[str, Any]
 
 QUALITIES = (20, 35, 45, 55, 65, 72, 78, 83, 87, 90, 93, 96, 100)
 PNG_COLOUR_CHUNKS = {b"gAMA", b"cHRM", b"sRGB", b"cICP", b"pHYs"}
+PNG_XMP = "XML:com.adobe.xmp"
 TIFF_COMPRESSIONS = ("raw", "packbits", "tiff_lzw")
 
 
@@ -89,15 +90,21 @@ def _png_info(image: PngImageFile, path: Path) -> PngInfo:
     for kind, content in png_chunks(path, PNG_COLOUR_CHUNKS):
         info.add(kind, content)
     for key, text in image.text.items():
-        if key == "XML:com.adobe.xmp":
+        if key == PNG_XMP:
             info.add_itxt(key, without_pictures(text.encode()).decode())
+        elif key == "Raw profile type xmp":
+            info.add_itxt(PNG_XMP, without_pictures(_raw_profile(text)).decode())
         elif key == "Raw profile type iptc":
-            # ImageMagick's layout: a name, a length, and then hexadecimal.
-            require_no_preview(bytes.fromhex("".join(text.split()[2:])))
+            require_no_preview(_raw_profile(text))
             info.add_text(key, text, zip=True)
         elif not key.startswith("Raw profile type"):  # Raw EXIF is written again, cleaned.
             info.add_text(key, text, zip=len(text) > 1000)
     return info
+
+
+def _raw_profile(text: str) -> bytes:
+    """ImageMagick's layout: a name, a length, and then hexadecimal."""
+    return bytes.fromhex("".join(text.split()[2:]))
 
 
 def _tiff_encoder(image: TiffImageFile, metadata: Metadata) -> Encoder:

@@ -52,7 +52,9 @@ def jpeg_ladder(image: JpegImageFile, sideways: bool, file_size: int) -> list[di
 
 
 def jpeg_extras(image: JpegImageFile, metadata: Metadata) -> dict[str, Any]:
-    extras = {key: image.info[key] for key in ("comment", "dpi") if key in image.info}
+    extras: dict[str, Any] = {
+        key: image.info[key] for key in ("comment", "dpi") if key in image.info
+    }
     if metadata.photoshop:
         block = b"Photoshop 3.0\0" + metadata.photoshop
         extras["extra"] = b"\xff\xed" + struct.pack(">H", len(block) + 2) + block

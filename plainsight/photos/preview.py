@@ -1,5 +1,6 @@
 """The page on which an owner sees what marking did, before publishing."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from io import BytesIO
@@ -29,8 +30,7 @@ class _View:
 
 def write_preview(path: Path, marked: Sequence[Marked], refused: Sequence[Refusal] = ()) -> None:
     """Write a private page: it holds unmarked pictures, and names the marked files."""
-    # Strong marks come first, since they are the likeliest to be seen.
-    shown = sorted(marked, key=lambda each: -(each.strength or 0))[:SHOWN]
+    shown = sorted(marked, key=lambda each: each.psnr or math.inf)[:SHOWN]
     pairs, unreadable = for_each(_pair, shown, "Previewing")
     page = render(
         "preview.html",

@@ -1,6 +1,7 @@
 """Finding out before the draw whether a file leaves room for a mark."""
 
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 from PIL import Image
@@ -27,7 +28,7 @@ def rehearse(image: Image.Image, path: Path, strength: float | None) -> None:
     file_size, pixels = path.stat().st_size, image.width * image.height
     if isinstance(image, JpegImageFile):
         # Turning moves a JPEG off its own grid of blocks, and then coarse tables cost much.
-        doubtful = orientation(image) != 1 and np.mean(image.quantization[0]) > COARSE_STEP
+        doubtful = orientation(image) != 1 and fmean(image.quantization[0]) > COARSE_STEP
     elif encoder.lossless:
         doubtful = file_size < ROUGH_BYTES * pixels and 3 * pixels > SMALL_FILE
     else:

@@ -18,7 +18,9 @@ REGIONS = 32
 def visibility_mask(image: Image.Image, side: int) -> Levels:
     """A smooth (side, side) weight over the upright `image`, at most 1."""
     size = (min(image.width, SAMPLES), min(image.height, SAMPLES))
-    grey = np.asarray(image.resize(size, Image.Resampling.NEAREST).convert("L"), np.float32)
+    # Each sample is the mean of four pixels, since a sensor's grain hides no broad band.
+    picked = image.resize((2 * size[0], 2 * size[1]), Image.Resampling.NEAREST)
+    grey = np.asarray(picked.convert("L").reduce(2), np.float32)
     corner = grey[:-1, :-1]
     steps = (np.abs(grey[1:, :-1] - corner) + np.abs(grey[:-1, 1:] - corner)) / 2
     regions = Image.fromarray(steps).resize((REGIONS, REGIONS), Image.Resampling.BOX)

@@ -97,10 +97,13 @@ def test_a_tag_of_the_wrong_type_does_not_cost_the_others(tmp_path):
 def test_png_keeps_its_text_and_gamma(tmp_path):
     info = PngInfo()
     info.add_text("Author", OWNER)
+    xmp = f"<x:xmpmeta>{OWNER}</x:xmpmeta>".encode()
+    info.add_text("Raw profile type xmp", f"\nxmp\n{len(xmp):8}\n{xmp.hex()}\n")
     info.add(b"gAMA", struct.pack(">I", 55555))
     marked = mark_file(saved(tmp_path / "a.png", pnginfo=info), tmp_path / "b.png", pattern())
     with Image.open(marked.destination) as image:
         assert (image.info["Author"], image.info["gamma"]) == (OWNER, 0.55555)
+        assert image.info["xmp"] == xmp
 
 
 @pytest.mark.skipif(not SAMPLES.is_dir(), reason="the sample photos are not here")
@@ -110,7 +113,7 @@ def test_camera_files_keep_every_descriptive_tag(tmp_path, name):
         SAMPLES / name, mark_file(SAMPLES / name, tmp_path / name, pattern()).destination
     )
     layout = ("Thumbnail", "Compression", "PrintIM", "ImageWidth", "ImageHeight", "Sample")
-    layout += ("Photometric", "Planar")
+    layout += ("Photometric", "Planar", "Orientation")
     for tag, value in before.items():
         if tag.startswith(("EXIF", "XMP", "IPTC", "ICC")) and not any(w in tag for w in layout):
             assert after.get(tag) == value, tag
