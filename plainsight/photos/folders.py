@@ -24,6 +24,14 @@ def find_images(folder: Path) -> list[Path]:
     return images
 
 
+def find_all(folder: Path) -> list[Path]:
+    """The images in `folder` at any depth, sorted."""
+    images = list(_walk(folder))
+    if not images:
+        raise PlainsightError(f"{folder} holds no images")
+    return images
+
+
 def find_classes(folder: Path) -> dict[str, list[Path]]:
     """Each class folder's name with its images, at any depth, as torchvision reads them."""
     classes = {path.name: list(_walk(path)) for path in _entries(folder) if path.is_dir()}

@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -24,11 +25,6 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 # Named, so that no file can reach a plugin that starts another program, as EPS does.
 _FORMATS = ["JPEG", "PNG", "WEBP", "AVIF", "TIFF", "GIF", "BMP", "PPM"]
-if find_spec("pillow_heif"):
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-    _FORMATS.append("HEIF")
 
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -58,7 +54,7 @@ def opened(path: Path) -> Iterator[Image.Image]:
     """Yield the file with only its header read. Faults in the block become a `Refusal`."""
     too_large = f"is past the limit of {MAX_MEGAPIXELS} megapixels"
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with _open(path) as image:
             megapixels = image.width * image.height / 1e6
             if megapixels > MAX_MEGAPIXELS:
                 raise PlainsightError(too_large)
@@ -72,12 +68,23 @@ def opened(path: Path) -> Iterator[Image.Image]:
         raise Refusal(path, too_large) from None
     except UnidentifiedImageError:
         reason = "is not an image, or is damaged"
-        if path.suffix.lower() in (".heic", ".heif", ".hif") and "HEIF" not in _FORMATS:
+        if path.suffix.lower() in (".heic", ".heif", ".hif") and not find_spec("pillow_heif"):
             reason = "HEIC needs an extra: pip install 'plainsight-audit[heic]'"
         raise Refusal(path, reason) from None
     except Exception as error:  # Decoders raise errors of every type on damaged files.
         cause = getattr(error, "strerror", None) or f"is damaged ({str(error).strip()})"
         raise Refusal(path, cause) from error
+
+
+def _open(path: Path) -> Image.Image:
+    try:
+        return Image.open(path, formats=_FORMATS)
+    except UnidentifiedImageError:
+        if not find_spec("pillow_heif"):
+            raise
+    # Whatever the suffix: a phone's HEIC files are often named .jpg.
+    import_module("pillow_heif").register_heif_opener()
+    return Image.open(path, formats=["HEIF"])
 
 
 def orientation(image: Image.Image) -> int:

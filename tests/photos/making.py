@@ -35,6 +35,8 @@ def pattern(seed=0, side=64):
 
 
 def saved(path, image=None, **options):
+    if path.suffix == ".heic":
+        pytest.importorskip("pillow_heif").register_heif_opener()
     path.parent.mkdir(parents=True, exist_ok=True)
     (image or scene()).save(path, **options)
     return path

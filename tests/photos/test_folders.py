@@ -1,7 +1,7 @@
 import pytest
 
 from plainsight.errors import PlainsightError
-from plainsight.photos.folders import find_classes, find_images
+from plainsight.photos.folders import find_all, find_classes, find_images
 
 
 def touch(folder, *names):
@@ -18,6 +18,7 @@ def test_only_visible_images_are_found_in_order(tmp_path):
 def test_classes_are_folders_with_images_at_any_depth(tmp_path):
     touch(tmp_path, "dog/1.jpg", "cat/2024/1.jpg", "cat/@eaDir/1.jpg", "notes/a.txt", "loose.jpg")
     (tmp_path / "dog/loop").symlink_to(tmp_path)
+    assert [path.parent.name for path in find_all(tmp_path)] == ["2024", "dog", tmp_path.name]
     found = find_classes(tmp_path)
     assert list(found.items()) == [
         ("cat", [tmp_path / "cat/2024/1.jpg"]),

@@ -54,8 +54,6 @@ def assert_well_marked(source, destination, mark):
 
 @pytest.mark.parametrize(("name", "mode", "options"), FILES)
 def test_each_format_keeps_its_form_within_the_limits(tmp_path, name, mode, options):
-    if name.endswith("heic"):
-        pytest.importorskip("pillow_heif")
     source = saved(tmp_path / name, scene(mode=mode), **options)
     assert_well_marked(source, tmp_path / "out" / name, pattern())
 

@@ -39,8 +39,6 @@ def small_jpeg():
     ],
 )
 def test_credits_and_colour_stay_and_thumbnails_go(tmp_path, name, options):
-    if name == "a.heic":
-        pytest.importorskip("pillow_heif")
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     exif = Image.Exif()
     exif[0x0112] = 6
