@@ -51,7 +51,7 @@ class ShadowClassifier(Stage):
             group_norm=bool(self.recipe.dp_noise),
         )
         if self.compiled:
-            self.network.compile()
+            self.network.compile(mode="reduce-overhead")  # On a GPU, that means CUDA graphs.
 
     def describe_training(self) -> dict[str, Any]:
         """What decides the trained weights. A clean run differs only in `marks`."""

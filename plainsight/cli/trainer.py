@@ -41,7 +41,7 @@ TRAINER_DEFAULTS = {
 # Lightning's advice on things that are done on purpose here.
 EXPECTED_WARNINGS = (
     r".*(args parameter is intended|smaller than the logging interval|returned `None`"
-    r"|sync_dist=True|LeafSpec|but have no logger|srun` command is available)"
+    r"|sync_dist=True|LeafSpec|but have no logger|Full backward hook|tensorboardX|srun` command is available)"
 )
 
 
@@ -77,8 +77,16 @@ class Settings(LightningCLI):
         default = f"{ShadowClassifier.__module__}.{ShadowClassifier.__name__}"
         parser.set_defaults({"model": {"class_path": default}})
 
-    def instantiate_trainer(self, **kwargs: Any) -> Any:
-        return None
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:  # jsonargparse wraps what a constructor raises.
+            cause = error.__cause__ if isinstance(error.__cause__, PlainsightError) else error
+            raise PlainsightError(str(cause)) from error
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        """Not the one described: the machine that checks a command may lack its devices."""
+        return Trainer(accelerator="cpu", logger=False)
 
     def fit(self, **_: Any) -> None:
         """Only Command runs."""

@@ -2,6 +2,9 @@
 
 from torch import Tensor, nn
 
+# Above the usual 0.1, so that the running statistics are right after a few dozen steps.
+NORM_MOMENTUM = 0.3
+
 
 def small(num_classes: int) -> nn.Module:
     """Five plain convolutions with max-pooling."""
@@ -11,7 +14,7 @@ def small(num_classes: int) -> nn.Module:
         layers.append(nn.Conv2d(inputs, width, 3, padding=1, bias=False))
         if pooled:  # Pooling first leaves the norm and the activation a quarter of the work.
             layers.append(nn.MaxPool2d(2))
-        layers += [nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
+        layers += [nn.BatchNorm2d(width, momentum=NORM_MOMENTUM), nn.ReLU(inplace=True)]
         inputs = width
     head = [nn.AdaptiveMaxPool2d(1), nn.Flatten(), nn.Linear(inputs, num_classes), _Scale(0.25)]
     return nn.Sequential(*layers, *head)
@@ -34,7 +37,7 @@ def strided(num_classes: int) -> nn.Module:
 def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, stride, padding=1, bias=False),
-        nn.BatchNorm2d(outputs),
+        nn.BatchNorm2d(outputs, momentum=NORM_MOMENTUM),
         nn.ReLU(inplace=True),
     )
 
