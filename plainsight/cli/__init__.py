@@ -5,13 +5,15 @@ from importlib import import_module
 
 from plainsight.errors import PlainsightError
 
-# Each is the function of that name in the module of that name.
-COMMANDS = {
+# Each is the function of that name: in `plainsight.owner`, or in a module of that name here.
+OWNER_COMMANDS = {
     "mark": "Mark some of your images before you publish them",
     "check": "See whether downloaded copies still carry the mark",
     "forecast": "Estimate how likely an audit is to succeed",
     "audit": "Ask a suspect model whether it was trained on the marked images",
     "verify": "Check an audit's evidence",
+}
+COMMANDS = OWNER_COMMANDS | {
     "demo": "Run the paper's three stages and an audit, on small networks",
     "sweep": "Run a study's grid",
     "report": "Turn a study into tables, figures and a page",
@@ -43,9 +45,9 @@ def _dispatch(arguments: list[str]) -> None:
     elif name in TRAINER_COMMANDS:
         import_module("plainsight.cli.trainer").run()
     elif name in COMMANDS:
-        from jsonargparse import auto_cli
+        from plainsight.cli.arguments import run_command
 
-        function = getattr(import_module(f"plainsight.cli.{name}"), name)
-        auto_cli(function, args=arguments[1:], prog=f"plainsight {name}")
+        module = "plainsight.owner" if name in OWNER_COMMANDS else f"plainsight.cli.{name}"
+        run_command(getattr(import_module(module), name), arguments[1:])
     else:
         raise PlainsightError(f"unknown command {name!r}; `plainsight --help` lists them")

@@ -1,0 +1,71 @@
+"""The candidates: stripes and checks of one frequency, in which the colours take turns.
+
+Networks learn these faster than richer textures. Each is its own mirror image and repeats across
+the picture, so that flips and crops leave it the same.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plainsight.arrays import Levels
+from plainsight.marks.lineup import FULL
+
+CYCLES = (4, 15)
+"""Across the image. They all fit into 32 pixels, so a mark outlasts downscaling."""
+
+POOL = 6
+"""How many patterns are made for each one that is kept."""
+
+GRID = 32
+LAGS = 4
+
+
+def make_candidates(
+    groups: int, choices: int, side: int, rng: np.random.Generator, *, soft: bool, grey: bool
+) -> NDArray[np.int8]:
+    """(groups, choices, side, side, 3), as unlike each other as they can be.
+
+    A bound on each pixel is best spent on square waves, and a bound on PSNR on `soft` ones.
+    """
+    count = groups * choices * POOL
+    cycles = np.exp(rng.uniform(*np.log(CYCLES), count)) * min(1, side / GRID)
+    kinds = [np.zeros(count), np.full(count, np.pi / 2), *rng.uniform(0.2, 1.37, (2, count))]
+    angles = np.choose(rng.integers(len(kinds), size=count), kinds)
+    phases = rng.uniform(0, 2 * np.pi, (count, 1 if grey else 3)) + np.zeros(3)
+    waves = np.column_stack([cycles * np.cos(angles), cycles * np.sin(angles), phases])
+    kept = _farthest_apart(_looks(_render(waves, GRID, soft)), groups * choices)
+    patterns = [np.rint(FULL * _render(waves[[one]], side, soft)) for one in rng.permutation(kept)]
+    return np.array(patterns, np.int8).reshape(groups, choices, side, side, 3)
+
+
+def _render(waves: np.ndarray, side: int, soft: bool) -> Levels:
+    across, down, phases = waves[:, 0, None], waves[:, 1, None, None], waves[:, None, 2:]
+    turns = 2 * np.pi * np.arange(side) / side
+    columns = np.cos(across * turns).astype(np.float32)
+    rows = np.cos(down * turns[:, None] + phases).astype(np.float32)
+    patterns = rows[:, :, None] * columns[:, None, :, None]
+    # Each channel is scaled alone: in upright stripes, its phase would only weaken it.
+    power = np.sqrt(np.square(patterns).mean(axis=(1, 2), keepdims=True))
+    return (patterns / np.maximum(power, 1e-3) * (0.5 if soft else 3)).clip(-1, 1)
+
+
+def _looks(patterns: Levels) -> Levels:
+    """Unit vectors of how the colours go together at short distances: what a first layer sees."""
+
+    def window(down: int, across: int) -> Levels:
+        inner = patterns[:, down : down + 16, LAGS + across : LAGS + across + 16]
+        return inner.reshape(len(patterns), -1, 3)
+
+    centre = window(0, 0).transpose(0, 2, 1)
+    lags = [(down, across) for down in range(LAGS) for across in range(LAGS)]
+    looks = np.hstack([centre @ (window(y, x) + window(y, -x)) for y, x in lags])
+    looks = looks.reshape(len(patterns), -1)
+    return looks / np.linalg.norm(looks, axis=1, keepdims=True)
+
+
+def _farthest_apart(looks: Levels, count: int) -> list[int]:
+    kept, likeness = [], np.full(len(looks), -np.inf)
+    for _ in range(count):
+        kept.append(int(likeness.argmin()))
+        likeness = np.maximum(likeness, looks @ looks[kept[-1]])
+    return kept

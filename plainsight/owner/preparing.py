@@ -1,0 +1,119 @@
+"""Reading an owner's folder, and making a key from it."""
+
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from pathlib import Path
+from statistics import median_low
+
+import numpy as np
+
+from plainsight.arrays import Pixels
+from plainsight.audit.suspects.opening import open_suspect
+from plainsight.audit.transcript import Transcript
+from plainsight.errors import PlainsightError
+from plainsight.marks.choosing import shadow_losses
+from plainsight.marks.key import Key, Terms
+from plainsight.marks.keyed import GROUPS, OwnClass, make_key, require_count, spread
+from plainsight.marks.lineup import EXAMPLES, MAX_GROUPS, MAX_SIDE, MIN_SIDE
+from plainsight.owner.carriers import read_carriers
+from plainsight.photos.folders import find_classes, find_images
+from plainsight.photos.opening import Refusal, opened
+from plainsight.photos.thumbnails import Thumbnail, thumbnails
+
+DEFAULT_COUNT = 300
+
+
+@dataclass(frozen=True)
+class Holdings:
+    classes: dict[str, OwnClass]
+    others: Pixels | None
+    count: int
+    refused: list[Refusal]
+
+
+def prepare_key(
+    images: Path,
+    label: str | None,
+    count: int | None,
+    terms: Terms,
+    shadow: str | None,
+    carriers: Path | None,
+) -> tuple[Key, list[Refusal]]:
+    held = read_holdings(images, label, count, terms.strength, shadow, carriers)
+    return make_key(held.classes, held.count, terms, held.others), held.refused
+
+
+def read_holdings(
+    images: Path,
+    label: str | None,
+    count: int | None,
+    strength: float | None,
+    shadow: str | None,
+    carriers: Path | None,
+) -> Holdings:
+    if label is not None and not label.strip():
+        raise PlainsightError("the label is empty")
+    found = _class_folders(images) if label is None else {label: find_images(images)}
+    used = _largest_classes(found, DEFAULT_COUNT if count is None else count)
+    require_count(1 if count is None else count, sum(len(found[name]) for name in used))
+    side = _side([path for name in used for path in found[name]])
+    others = read_carriers(carriers, side) if carriers else None
+    if others is None and (rest := [p for name in found if name not in used for p in found[name]]):
+        shown, _ = thumbnails(spread(rest, EXAMPLES), side, markable=False)
+        others = np.stack([each.pixels for each in shown]) if shown else None
+
+    classes, refused = {}, []
+    for name in used:
+        read, failed = thumbnails(found[name], side, strength=strength)
+        refused += failed
+        if read:
+            classes[name] = _own_class(read, images)
+    if not classes:
+        raise PlainsightError(f"no image in {images} can be marked: {refused[0]}")
+    if shadow:
+        classes = _with_losses(classes, str(shadow))
+    usable = sum(len(own.pixels) for own in classes.values())
+    return Holdings(classes, others, count or min(DEFAULT_COUNT, usable), refused)
+
+
+def _class_folders(images: Path) -> dict[str, list[Path]]:
+    try:
+        return find_classes(images)
+    except PlainsightError as error:
+        hint = "; for a folder of one class, pass --label" if images.is_dir() else ""
+        raise PlainsightError(f"{error}{hint}") from None
+
+
+def _largest_classes(found: dict[str, list[Path]], count: int) -> list[str]:
+    """One for each group, or more if those hold too few images."""
+    names = sorted(found, key=lambda name: -len(found[name]))[:MAX_GROUPS]
+    short = sum(total < count for total in accumulate(len(found[name]) for name in names))
+    return names[: max(GROUPS, short + 1)]
+
+
+def _side(paths: list[Path]) -> int:
+    """Queries are as large as the images, within bounds."""
+    sides = []
+    for path in spread(paths, 15):
+        with suppress(Refusal), opened(path) as image:
+            sides.append(min(image.size))
+    return min(max(median_low(sides or [MAX_SIDE]), MIN_SIDE), MAX_SIDE)
+
+
+def _own_class(read: list[Thumbnail], folder: Path) -> OwnClass:
+    names = [(each.path.relative_to(folder).as_posix(), each.sha256) for each in read]
+    return OwnClass(np.stack([each.pixels for each in read]), names.__getitem__)
+
+
+def _with_losses(classes: dict[str, OwnClass], shadow: str) -> dict[str, OwnClass]:
+    is_name = not Path(shadow).exists() and ":" not in shadow
+    if is_name and shadow.endswith((".ckpt", ".pt", ".pth", ".onnx")):
+        raise PlainsightError(f"there is no shadow model at {shadow}")
+    with closing(open_suspect(f"timm:{shadow}" if is_name else shadow)) as model:
+        judged = {}
+        for label, own in classes.items():
+            answers = Transcript(model.dialect, model).ask([own.pixels])
+            scores = [answer.scores or {answer.label: 1.0} for answer in answers]
+            judged[label] = replace(own, losses=shadow_losses(scores, label))
+    return judged
