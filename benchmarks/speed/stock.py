@@ -2,7 +2,6 @@
 
 import logging
 import multiprocessing
-import os
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
@@ -53,15 +52,15 @@ class Stock(LightningModule):
         return [optimizer], [torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, EPOCHS)]
 
 
-def _fit(bench: Bench, network: str, callback: Callback, accelerator: str, **limits: Any) -> None:
+def _fit(
+    bench: Bench, network: str, callback: Callback, accelerator: str, workers: int, **limits: Any
+) -> None:
     logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
     warnings.simplefilter("ignore")
     source = load_source(bench.data)
     augment = [transforms.RandomCrop(source.image_size, 4), transforms.RandomHorizontalFlip()]
     train = InMemory(source.train[halves(source.train.labels)[0]], augment + NORMALISE)
-    # Workers take cores from the network on a CPU, so there they come only with cores to spare.
-    cores, on_gpu = os.cpu_count() or 1, accelerator == "cuda"
-    workers = min(8, cores if on_gpu else cores // 4)
+    on_gpu = accelerator == "cuda"
     options: dict[str, Any] = {"num_workers": workers, "pin_memory": on_gpu}
     options["persistent_workers"] = workers > 0
     Trainer(
@@ -82,8 +81,12 @@ def _fit(bench: Bench, network: str, callback: Callback, accelerator: str, **lim
     )
 
 
-def stock_seconds(bench: Bench, network: str, watch: Stopwatch, accelerator: str = "cpu") -> float:
-    _fit(bench, network, watch, accelerator, max_steps=watch.last_step, limit_val_batches=0)
+def stock_seconds(
+    bench: Bench, network: str, watch: Stopwatch, workers: int = 0, accelerator: str = "cpu"
+) -> float:
+    _fit(
+        bench, network, watch, accelerator, workers, max_steps=watch.last_step, limit_val_batches=0
+    )
     return watch.seconds
 
 
@@ -108,5 +111,5 @@ class UntilAccurate(Callback):
 def stock_until(bench: Bench, accuracy: float, limit: float) -> tuple[float, float]:
     """The seconds that the small network trained, and the best accuracy it had by then."""
     until = UntilAccurate(bench, accuracy, limit)
-    _fit(bench, "small", until, "cpu", max_epochs=EPOCHS)
+    _fit(bench, "small", until, "cpu", workers=0, max_epochs=EPOCHS)
     return until.seconds, until.best

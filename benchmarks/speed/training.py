@@ -1,5 +1,6 @@
 """Images a second in `fit`, beside stock Lightning and beside a bare loop."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
@@ -13,6 +14,7 @@ from benchmarks.speed.stopwatch import Stopwatch, bare_seconds, fit_seconds
 from plainsight.networks.inference import has_bf16
 
 BATCH = 128
+WORKERS = min(8, os.cpu_count() or 1)
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -30,10 +32,14 @@ def _beside(name: str, steps: int, ours: list[float], theirs: list[float], targe
 
 
 def _small(bench: Bench, peer: Executor) -> Iterator[Row]:
-    steps = 100
+    steps = 80
     watch = Stopwatch(bench, 5, steps)
+    # Workers take cores from the network, so the peer gets the better of with and without.
     stock, ours, bare = bench.in_turns(
-        lambda: peer.submit(stock_seconds, bench, "small", watch).result(),
+        lambda: min(
+            peer.submit(stock_seconds, bench, "small", watch, workers).result()
+            for workers in (0, max(1, WORKERS // 2))
+        ),
         lambda: fit_seconds(bench, "small", watch, {}),
         lambda: bare_seconds(bench, "small", watch),
     )
@@ -67,7 +73,7 @@ def _gpu(bench: Bench, peer: Executor) -> Iterator[Row]:
     watch = Stopwatch(bench, 50, steps)
     settings = {"trainer.accelerator": "cuda", "model.compile": True}
     stock, ours, bare = bench.in_turns(
-        lambda: peer.submit(stock_seconds, bench, "resnet18", watch, "cuda").result(),
+        lambda: peer.submit(stock_seconds, bench, "resnet18", watch, WORKERS, "cuda").result(),
         lambda: fit_seconds(bench, "resnet18", watch, settings),
         lambda: bare_seconds(bench, "resnet18", watch, "cuda"),
     )

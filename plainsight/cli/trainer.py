@@ -41,7 +41,8 @@ TRAINER_DEFAULTS = {
 # Lightning's advice on things that are done on purpose here.
 EXPECTED_WARNINGS = (
     r".*(args parameter is intended|smaller than the logging interval|returned `None`"
-    r"|sync_dist=True|LeafSpec|but have no logger|Full backward hook|tensorboardX|srun` command is available)"
+    r"|sync_dist=True|LeafSpec|but have no logger"
+    r"|Full backward hook|tensorboardX|srun` command is available)"
 )
 
 

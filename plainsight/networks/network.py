@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from plainsight.errors import PlainsightError
 from plainsight.networks import cpu_sized, paper_sized
+from plainsight.networks.convolutions import tune_convolutions
 
 DESIGNS: dict[str, Callable[[int], nn.Module]] = {
     "small": cpu_sized.small,
@@ -66,6 +67,8 @@ def build_network(
         network = Network(DESIGNS[name](num_classes))
     if group_norm:
         _replace_batch_norm(network)
+    else:  # Opacus knows layers by their exact class.
+        tune_convolutions(network)
     return network
 
 

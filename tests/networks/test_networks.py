@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import torch
 
 from plainsight.errors import PlainsightError
 from plainsight.networks import build_network, load_checkpoint, predict_logits
+from plainsight.networks.convolutions import tune_convolutions
 from plainsight.networks.network import DESIGNS
 
 PARAMETERS = {"resnet18": 11_173_962, "vgg16": 14_728_266, "mobilenetv2": 2_236_682}
@@ -20,6 +22,26 @@ def test_every_design_takes_any_size(name):
     assert network.features(torch.rand(2, 3, 32, 32)).ndim == 2
     if name in PARAMETERS:
         assert sum(weights.numel() for weights in network.parameters()) == PARAMETERS[name]
+
+
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize(("stride", "groups", "side"), [(1, 1, 2), (2, 256, 5)])
+def test_tuned_convolutions_compute_what_torchs_do(stride, groups, side, precision):
+    torch.manual_seed(0)
+    plain = torch.nn.Conv2d(256, 256, 3, stride, padding=1, groups=groups)
+    tuned = copy.deepcopy(plain)
+    tune_convolutions(tuned)
+    assert type(tuned) is not type(plain)
+    features = torch.randn(3, 256, side, side, dtype=precision, requires_grad=True)
+
+    def output_and_gradients(layer):
+        with torch.autocast("cpu", enabled=precision == torch.bfloat16):
+            output = layer(features)
+        return output, torch.autograd.grad(output.square().sum(), [features, *layer.parameters()])
+
+    tolerance = 1e-4 if precision == torch.float32 else 0.1
+    results = map(output_and_gradients, (tuned, plain))
+    torch.testing.assert_close(*results, atol=tolerance, rtol=tolerance)
 
 
 def test_timm_network_brings_its_own_normalisation():
