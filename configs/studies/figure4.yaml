@@ -1,0 +1,14 @@
+title: "Figure 4: the number of marked images"
+note: >
+  The paper's scale. It gives no training recipe, so this is the usual one: SGD at 0.1, on a cosine
+  schedule, for 200 epochs.
+settings:
+  classifiers.model.schedule: cosine
+  classifiers.model.lr: 0.1
+  classifiers.trainer.max_epochs: 200
+  network: resnet18
+grid:
+  count: [5, 25, 50, 75, 100, 125]
+  seed: [0, 1, 2]
+figures:
+  - {kind: curve, x: count}

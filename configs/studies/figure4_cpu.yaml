@@ -1,0 +1,13 @@
+title: "Figure 4 on a CPU: the number of marked images"
+note: >
+  Scaled down: the small network, 10,000 training images, 8 epochs with flips and no crop, and
+  3,000 test images.
+settings:
+  data.fraction: 0.4
+  data.test_fraction: 0.3
+  classifiers.model.shift: 0
+  classifiers.trainer.max_epochs: 8
+grid:
+  count: [5, 25, 125]
+figures:
+  - {kind: curve, x: count}
