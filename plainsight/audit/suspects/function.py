@@ -83,7 +83,7 @@ class FunctionSuspect:
         are_logits = (scores.min(1) < 0) | (scores.max(1) > 1.001) | (abs(scores.sum(1) - 1) > 0.02)
         scores = np.where(are_logits[:, None], weights / weights.sum(1, keepdims=True), scores)
         pairs = np.stack([order, np.take_along_axis(scores, order, 1)], axis=2)
-        form = "{" + ",".join(['"%d":%.5e'] * order.shape[1]) + "}"
+        form = "{" + ",".join(['"%d":%.9e'] * order.shape[1]) + "}"
         return [form % tuple(row) for row in pairs.reshape(len(pairs), -1).tolist()]
 
 

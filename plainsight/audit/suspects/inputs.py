@@ -35,7 +35,7 @@ def resized(images: Pixels, size: Size | None) -> Pixels:
     if size is None or images.shape[1:3] == size:
         return images
     bicubic = Image.Resampling.BICUBIC
-    return np.stack([Image.fromarray(image).resize(size[::-1], bicubic) for image in images])
+    return np.array([Image.fromarray(image).resize(size[::-1], bicubic) for image in images])
 
 
 def png(image: Pixels, size: Size | None = None) -> bytes:
@@ -96,7 +96,7 @@ class TensorInput:
         """The input for `images`, each level replaced by its entry in `levels`."""
         images = resized(images, self.size)
         if self.channels == 1:
-            images = np.stack([Image.fromarray(image).convert("L") for image in images])[..., None]
+            images = np.array([Image.fromarray(image).convert("L") for image in images])[..., None]
         if self.fixed_batch and len(images) < self.fixed_batch:
             images = np.resize(images, (self.fixed_batch, *images.shape[1:]))
         planes = [levels[channel].take(images[..., channel]) for channel in range(self.channels)]

@@ -17,7 +17,13 @@ from plainsight.audit.suspects.typed_text import read_text
 from plainsight.errors import PlainsightError
 
 PNG, BASE64 = "{png}", "{base64}"
-FIELDS = {"headers": dict, "body": str, "json": dict | list, "form": dict, "answer": str | int}
+FIELDS: dict[str, Any] = {
+    "headers": dict,
+    "body": str,
+    "json": dict | list,
+    "form": dict,
+    "answer": str | int,
+}
 PUBLIC_HEADERS = {"content-type", "accept", "user-agent"}
 
 
@@ -80,11 +86,15 @@ def _read(path: Path) -> dict[str, Any]:
         raise PlainsightError(f"{path} is not valid YAML{where}") from None
     if not isinstance(template, dict) or not template.keys() <= FIELDS.keys():
         raise PlainsightError(f"{path} may hold only {', '.join(FIELDS)}")
-    template = {"headers": {}} | {key: item for key, item in template.items() if item is not None}
+    return _checked({key: item for key, item in template.items() if item is not None}, path)
+
+
+def _checked(template: dict[str, Any], path: Path) -> dict[str, Any]:
+    template.setdefault("headers", {})
     if any(f'{{"{name}": null}}' in json.dumps(template) for name in ("png", "base64", "token")):
         raise PlainsightError(f"{path}: put quotes round {PNG}, {BASE64} and {PLACEHOLDER}")
     for name, value in template.items():
-        if not isinstance(value, FIELDS[name]):  # type: ignore[arg-type]
+        if not isinstance(value, FIELDS[name]):
             raise PlainsightError(f"{path}: `{name}` has the wrong form")
     headers = "".join(f"{name}{text}" for name, text in template["headers"].items())
     if not (headers.isascii() and headers.isprintable()):
