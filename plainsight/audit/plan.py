@@ -1,14 +1,13 @@
 """An audit's settings, and how they spend the budget."""
 
 from dataclasses import dataclass, field
-from math import ceil
 
 from plainsight.errors import PlainsightError
 from plainsight.marks.lineup import EXAMPLES, Lineup
 
 MAX_QUERIES, MAX_ROUNDS = 1_000_000, 20
-LADDER = 8
-"""The levels that a probe is tried at, to find where the suspect's answer changes."""
+RUNGS = (-16, 0, 0, 0, 0, 10, 18, 26)
+"""The levels that an original is first tried at, to find where the suspect's answer changes."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class Plan:
     queries: int = 5000
     """The budget."""
     rounds: int = 4
-    """How many times the candidates are compared, the weakest dropping out each time."""
+    """The candidates are compared in this many batches, each aimed by the answers before it."""
     mapping: dict[str, list[str]] = field(default_factory=dict)
     """For any of the owner's labels, the suspect's labels to use in place of the learned ones."""
 
@@ -31,10 +30,10 @@ class Plan:
 class Schedule:
     unmarked: int
     """For each of the owner's labels, the most typical images to ask about, and carriers too."""
-    probes: int
-    """In each group."""
-    fields: tuple[int, ...]
-    """How many of a group's candidates take part in each round."""
+    scouted: int
+    """The most originals of a group to try at the rungs."""
+    probes: tuple[int, ...]
+    """For a group, in each round."""
     queries: int
     """The most that all this takes."""
 
@@ -43,12 +42,15 @@ def schedule(lineup: Lineup, plan: Plan) -> Schedule:
     if unknown := set(plan.mapping) - set(lineup.examples):
         known = ", ".join(map(repr, lineup.examples))
         raise PlainsightError(f"the mapping names {min(unknown)!r}, but the key has only {known}")
-    kinds = 2 * len(lineup.examples)
-    fields = tuple(max(2, ceil(lineup.choices / (done + 1))) for done in range(plan.rounds))
-    a_probe = len(lineup.groups) * (LADDER + sum(fields))
-    least = a_probe + 8 * kinds
+    groups, kinds = len(lineup.groups), 2 * len(lineup.examples)
+    least = groups * (len(RUNGS) + lineup.choices) + 8 * kinds
     if plan.queries < least:
         raise PlainsightError(f"this key needs a budget of {least} queries or more")
-    unmarked = min(EXAMPLES, 8 + (plan.queries - least) // (16 * kinds))
-    probes = (plan.queries - unmarked * kinds) // a_probe
-    return Schedule(unmarked, probes, fields, unmarked * kinds + probes * a_probe)
+    spare = plan.queries - least
+    unmarked = min(EXAMPLES, 8 + spare // (16 * kinds))
+    kept = max(len(group.originals) for group in lineup.groups)
+    scouted = min(kept, 1 + spare // (4 * groups * len(RUNGS)))
+    fixed = unmarked * kinds + scouted * groups * len(RUNGS)
+    probes = (plan.queries - fixed) // (groups * lineup.choices)
+    rounds = tuple((probes + number) // plan.rounds for number in range(plan.rounds))
+    return Schedule(unmarked, scouted, rounds, fixed + probes * groups * lineup.choices)

@@ -12,15 +12,16 @@ from itertools import chain, islice
 from plainsight.arrays import Pixels
 from plainsight.audit.mapping import learn_labels
 from plainsight.audit.plan import Plan, Schedule, schedule
-from plainsight.audit.queries import Probe
 from plainsight.audit.race import Race
 from plainsight.audit.suspects.base import Answer
-from plainsight.marks.lineup import Lineup
+from plainsight.marks.lineup import Examples, Lineup
 
 Ask = Callable[[Iterable[Pixels]], list[Answer]]
 """Puts one round of queries, given as stacks, to the suspect, and answers them in order."""
 
 Mapping = dict[str, list[str]]
+
+TOP_SCORE = 250
 
 
 @dataclass(frozen=True)
@@ -51,22 +52,22 @@ def score_candidates(
     for index, group in enumerate(lineup.groups):
         if wanted := mapping[group.label]:
             (typical, carriers), (on_typical, on_carriers) = shown[group.label], given[group.label]
-            towards = _preferred(typical, [label in wanted for label in on_typical])
-            away = _preferred(carriers, [label not in wanted for label in on_carriers])
-            probes = [
-                Probe(
-                    group.originals[number % len(group.originals)],
-                    towards[(index * spend.probes + number) % len(towards)],
-                    away[(index * spend.probes + number) % len(away)],
-                )
-                for number in range(spend.probes)
-            ]
-            races[index] = Race(group.candidates, lineup.amplitude, probes, wanted)
+            sure = Examples(
+                _preferred(typical, [label in wanted for label in on_typical]),
+                _preferred(carriers, [label not in wanted for label in on_carriers]),
+            )
+            races[index] = Race(group, sure, lineup.amplitude, wanted)
     _run(list(races.values()), spend, ask)
     tied = [0] * lineup.choices
-    return Scoring(
-        mapping, [races[i].scores() if i in races else tied for i in range(len(lineup.groups))]
-    )
+    totals = [races[i].totals if i in races else tied for i in range(len(lineup.groups))]
+    return Scoring(mapping, _scaled(totals))
+
+
+def _scaled(totals: list[list[int]]) -> list[list[int]]:
+    """From 0 to TOP_SCORE, which keeps the exact test quick. All groups get the same scale, so
+    that one whose candidates hardly differ also hardly counts."""
+    widest = max(max(group) - min(group) for group in totals) or 1
+    return [[(total - min(group)) * TOP_SCORE // widest for total in group] for group in totals]
 
 
 def _preferred(images: Pixels, good: list[bool]) -> Pixels:
@@ -75,12 +76,10 @@ def _preferred(images: Pixels, good: list[bool]) -> Pixels:
 
 def _run(races: list[Race], spend: Schedule, ask: Ask) -> None:
     """All groups share each round, so that a slow suspect gets few, large batches."""
-    answers = iter(ask(chain.from_iterable(race.ladders() for race in races)))
+    answers = iter(ask(chain.from_iterable(race.scouting(spend.scouted) for race in races)))
     for race in races:
         race.set_levels(answers)
-    for number, size in enumerate(spend.fields):
-        for race in races:
-            race.narrow(size)
-        answers = iter(ask(chain.from_iterable(race.queries(number) for race in races)))
+    for number in spend.probes:
+        answers = iter(ask(chain.from_iterable(race.probes(number) for race in races)))
         for race in races:
             race.tally(answers)

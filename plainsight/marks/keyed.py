@@ -18,7 +18,7 @@ from plainsight.marks.key import Chosen, Key, Terms
 from plainsight.marks.lineup import EXAMPLES, Candidates, Examples, Group, Lineup
 from plainsight.marks.patterns import make_candidates
 
-GROUPS = 5
+GROUPS, CHOICES = 5, 16
 MAX_COUNT = 100_000
 PROBED = 32
 """The most originals of a group that the key keeps at full size, for queries."""
@@ -67,7 +67,7 @@ def make_key(
     examples = {}
     for label, share in counts.items():
         own = classes[label]
-        order = best_first(own.pixels, own.losses, rng)
+        order = best_first(own.pixels, own.losses)
         groups = min(share, ceil(GROUPS / len(counts)))
         members += [(label, order[group:share:groups]) for group in range(groups)]
         # Marked images come last, since a model that knows the mark may need it to know them.
@@ -79,7 +79,7 @@ def make_key(
     originals = [classes[label].pixels[places] for label, places in members]
     if candidates is None:
         # Few groups need more candidates each, for a p-value of 0.001 to be within reach.
-        choices = {1: 128, 2: 48}.get(len(members), 24)
+        choices = {1: 128, 2: 48}.get(len(members), CHOICES)
         grey = bool(np.concatenate([is_grey(images) for images in originals]).mean() > 0.5)
         shape = (len(members), choices, originals[0].shape[1])
         pools = list(make_candidates(*shape, rng, soft=terms.strength is None, grey=grey))

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from plainsight.arrays import Levels
 from plainsight.marks.lineup import FULL
 
-CYCLES = (4, 15)
+CYCLES = (3, 8.5)
 """Across the image. They all fit into 32 pixels, so a mark outlasts downscaling."""
 
 POOL = 6
 """How many patterns are made for each one that is kept."""
 
 GRID = 32
-LAGS = 4
+LAGS = (0, 1, 3, 5)
 
 
 def make_candidates(
@@ -53,11 +53,11 @@ def _looks(patterns: Levels) -> Levels:
     """Unit vectors of how the colours go together at short distances: what a first layer sees."""
 
     def window(down: int, across: int) -> Levels:
-        inner = patterns[:, down : down + 16, LAGS + across : LAGS + across + 16]
+        inner = patterns[:, down : down + 16, 8 + across : 24 + across]
         return inner.reshape(len(patterns), -1, 3)
 
     centre = window(0, 0).transpose(0, 2, 1)
-    lags = [(down, across) for down in range(LAGS) for across in range(LAGS)]
+    lags = [(down, across) for down in LAGS for across in LAGS]
     looks = np.hstack([centre @ (window(y, x) + window(y, -x)) for y, x in lags])
     looks = looks.reshape(len(patterns), -1)
     return looks / np.linalg.norm(looks, axis=1, keepdims=True)

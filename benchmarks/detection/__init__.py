@@ -1,0 +1,1 @@
+"""How often true owners are found, and innocent models accused."""
