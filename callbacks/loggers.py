@@ -36,7 +36,8 @@ def _start_wandb(settings: dict[str, Any]) -> Any:
         return wandb.init(**settings)
     except wandb.Error as error:  # A cluster's node may have the login but no network.
         print(f"W&B goes on offline: {error}", file=sys.stderr)
-        return wandb.init(**settings | {"mode": "offline"})
+        settings["mode"] = "offline"
+        return wandb.init(**settings)
 
 
 def is_logged_in() -> bool:

@@ -12,6 +12,7 @@ from torch import Tensor
 from plainsight.callbacks.metrics import HitRate
 from plainsight.callbacks.paper_test import paper_threshold
 from plainsight.datamodules.batches import Batch
+from plainsight.datamodules.source import Source
 from plainsight.files import write_json
 from plainsight.marks.mark import Mark
 from plainsight.marks.stamps import Stamp
@@ -102,7 +103,7 @@ class Measure(Callback):
         threshold = paper_threshold(len(stage.data.source.classes))
         results["marks"] = []
         for number, mark in enumerate(self.marks):
-            entry = _describe(mark, stage.data.source.train.pixels)
+            entry = _describe(mark, stage.data.source)
             if (number, "clean", "asr") in rates:
                 entry["source_images"] = rates[number, "clean", "asr"][1]
                 entry["other_images"] = rates[number, "clean", "asr_others"][1]
@@ -129,10 +130,12 @@ def _stamped(stamp: Stamp, pixels: Tensor, batch_idx: int, rank: int, world_size
     return torch.from_numpy(stamped).to(pixels.device)
 
 
-def _describe(mark: Mark, pixels: Any) -> dict[str, Any]:
+def _describe(mark: Mark, source: Source) -> dict[str, Any]:
     entry: dict[str, Any] = {"method": mark.method, "marked_images": len(mark.indices)}
     entry |= {"source_class": mark.source_class, "target_class": mark.target_class}
-    originals = pixels[mark.indices]
+    entry["source_name"] = None if mark.source_class is None else source.classes[mark.source_class]
+    entry["target_name"] = source.classes[mark.target_class]
+    originals = source.train.pixels[mark.indices]
     errors = np.square((originals + mark.changes).clip(0, 255) - originals, dtype=np.float32)
     # A secret Mark's exact PSNR would tell its candidates apart, so it is rounded.
     psnr = 10 * np.log10(255**2 / errors.mean()) if errors.any() else None

@@ -21,10 +21,9 @@ def summarise(metrics: dict[str, Any]) -> str:
             f"; the clean model's {metrics['clean_accuracy']:.2f}%; CAD {metrics['cad']:+.2f}"
         )
     for mark in metrics.get("marks", []):
-        source = "any class" if mark["source_class"] is None else f"class {mark['source_class']}"
         lines.append(
             f"\n{mark['method']}: {mark['marked_images']} images marked, "
-            f"from {source} to class {mark['target_class']}"
+            f"from {mark['source_name'] or 'any class'} to {mark['target_name']}"
         )
         roles = [role for role in ("marked", "clean") if role in mark]
         if not roles:

@@ -35,7 +35,7 @@ class Batches:
         self.batch_size = min(batch_size, len(images))
         self.seed, self.drop_last, self.epoch = seed, drop_last, 0
         self.device, self.rank, self.world_size = torch.device(device), rank, world_size
-        self.pixels = torch.from_numpy(np.require(images.pixels, requirements="CW"))
+        self.pixels = torch.from_numpy(np.require(images.pixels, requirements=["C", "W"]))
         self.labels = torch.tensor(images.labels)
         if _fits(self.pixels, self.device):
             self.pixels, self.labels = self.pixels.to(device), self.labels.to(device)

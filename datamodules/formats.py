@@ -3,7 +3,7 @@
 import json
 import pickle
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,7 +58,7 @@ def list_images(root: Path) -> Listing | None:
     return list_images(inside[0]) if len(inside) == 1 else None
 
 
-def _visible(paths: Any) -> list[Path]:
+def _visible(paths: Iterable[Path]) -> list[Path]:
     return sorted(path for path in paths if not path.name.startswith((".", "__MACOSX")))
 
 
@@ -76,9 +76,16 @@ def _by_folder(split: Path, classes: tuple[str, ...]) -> Split:
         if folder.name not in classes:
             raise PlainsightError(f"{folder} is not one of the training set's classes")
         label = classes.index(folder.name)
-        paths = _visible(folder.rglob("*"))
-        labelled += [(path, label) for path in paths if path.suffix.lower() in IMAGE_SUFFIXES]
+        labelled += [(path, label) for path in _images_under(folder)]
     return _files(labelled)
+
+
+def _images_under(folder: Path) -> Iterator[Path]:
+    for path in _visible(folder.iterdir()):
+        if path.suffix.lower() in IMAGE_SUFFIXES:
+            yield path
+        elif path.is_dir():
+            yield from _images_under(path)
 
 
 def _class_folders(root: Path) -> Listing:

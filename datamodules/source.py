@@ -37,9 +37,9 @@ class Source:
         return self.train.pixels.shape[1], self.train.pixels.shape[2]
 
     def class_index(self, name: int | str) -> int:
-        """A class given by its name or by its number."""
-        if isinstance(name, str) and name in self.classes:
-            return self.classes.index(name)
+        """A class given by its name or by its number. Where names are numbers, the name counts."""
+        if str(name) in self.classes:
+            return self.classes.index(str(name))
         if isinstance(name, int) and 0 <= name < len(self.classes):
             return name
         some = ", ".join(self.classes[:10]) + (", ..." if len(self.classes) > 10 else "")

@@ -55,7 +55,7 @@ class Method(Stage):
         owners: int = 1,
     ) -> None:
         super().__init__()
-        if not 0 < epsilon <= 1:
+        if not 0.0039 <= epsilon <= 1:  # Less than one level would change nothing.
             raise PlainsightError(
                 f"epsilon is for pixels in [0, 1] (16/255 is 0.0627), not {epsilon}"
             )
@@ -146,12 +146,13 @@ class Method(Stage):
         They are rounded, and never past epsilon. `fields` replace the Mark's defaults here.
         """
         train = self.data.source.train
-        fields = {
+        defaults: dict[str, Any] = {
             "labels": train.labels[indices],
             "target_class": self.target_class,
             "epsilon": self.epsilon,
             "secret": self.secret,
-        } | fields
+        }
+        fields = defaults | fields
         if "source_class" not in fields:
             fields["source_class"] = self.source_class
         bound = int(fields["epsilon"] * 255 + 0.02)  # So that a typed 0.0627 means 16 levels.

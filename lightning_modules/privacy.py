@@ -1,5 +1,6 @@
 """DP-SGD through Opacus."""
 
+import torch
 from torch import nn
 from torch.optim import Optimizer
 
@@ -23,6 +24,9 @@ def private_optimizer(
     for layer in network.modules():
         if hasattr(layer, "inplace"):  # Opacus's hooks need each layer's output unchanged.
             layer.inplace = False  # type: ignore[assignment]
+    # Under channels_last, Opacus's gradients for each image come out wrong, and without an error.
+    network.to(memory_format=torch.contiguous_format)
+    network.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
     GradSampleModule(network)  # It puts its hooks on the network itself.
     return DPOptimizer(
         optimizer,

@@ -1,6 +1,7 @@
 """fit, validate, test and predict: LightningCLI, with a run's folder, callbacks and loggers."""
 
 import logging
+import re
 import sys
 import warnings
 from argparse import ArgumentError
@@ -97,6 +98,8 @@ class Command(Settings):
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
         super().parse_arguments(parser, args)
         settings = self.config[self.verb]
+        if re.search("spawn|fork|notebook", str(settings.trainer.strategy)):
+            raise PlainsightError("for several devices, use --trainer.strategy ddp")
         plain = yaml.safe_load(self._config_text())
         root = Path(settings.trainer.default_root_dir or run_folder.default_folder(plain))
         settings.trainer.default_root_dir, self.folder = str(root), root
@@ -155,6 +158,7 @@ class Command(Settings):
         if trainer.is_global_zero:
             write_text(self.folder / run_folder.CONFIG_FILE, self.config_text)
             (self.folder / METRICS_FILE).unlink(missing_ok=True)
+            print(f"{type(self.model).__name__} on the source {self.datamodule.source_name!r}")
             if arguments["ckpt_path"]:
                 print(f"Resuming from {arguments['ckpt_path']}")
         for logger in trainer.loggers:

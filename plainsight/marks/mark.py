@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,7 +54,7 @@ class Mark:
             self.stamp.apply(np.zeros((1, *self.changes.shape[1:]), np.uint8))
 
     def save(self, path: Path) -> None:
-        about = dict(vars(self), version=FORMAT_VERSION)
+        about: dict[str, Any] = dict(vars(self), version=FORMAT_VERSION)
         arrays = {name: about.pop(name) for name in _ARRAYS}
         if self.stamp is not None:
             about["stamp"] = dict(vars(self.stamp), kind=type(self.stamp).__name__)

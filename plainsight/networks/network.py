@@ -35,7 +35,7 @@ class Network(nn.Module):
         self.body = body
         self.register_buffer("mean", torch.tensor(mean).view(3, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(3, 1, 1))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor) -> Tensor:
         return self.body((images - self.mean) / self.std)
@@ -77,7 +77,14 @@ def _replace_batch_norm(network: nn.Module) -> None:
         if isinstance(layer, nn.BatchNorm2d):
             norm = nn.GroupNorm(math.gcd(8, layer.num_features), layer.num_features)
             # timm's norm layers may hold the activation too.
-            network.set_submodule(name, nn.Sequential(norm, *layer.children()))
+            network.set_submodule(name, nn.Sequential(norm, _Copy(), *layer.children()))
+
+
+class _Copy(nn.Module):
+    """Residual blocks add in place, which Opacus's hooks forbid on a norm's own output."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features.clone()
 
 
 def _from_timm(name: str, num_classes: int, pretrained: bool) -> Network:

@@ -40,7 +40,13 @@ def folders(root, splits=("train", "val"), inner="."):
     for split in splits:
         for number, (pixels, label) in enumerate(zip(PIXELS, LABELS, strict=True)):
             put(root / split / CLASSES[label] / inner / f"{number:02}.PNG", png(pixels))
-        for stray in (".DS_Store", "n01/._00.PNG", "n01/Thumbs.db", ".ipynb_checkpoints/a.png"):
+        for stray in (
+            ".DS_Store",
+            "n01/._00.PNG",
+            "n01/Thumbs.db",
+            ".hidden/a.png",
+            "n01/.x/a.png",
+        ):
             put(root / split / stray, b"stray")
 
 

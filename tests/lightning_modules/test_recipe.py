@@ -4,6 +4,7 @@ from torch.nn.functional import cross_entropy
 from torchvision.transforms.v2 import functional
 
 from plainsight.errors import PlainsightError
+from plainsight.lightning_modules.privacy import private_optimizer
 from plainsight.lightning_modules.recipe import Recipe
 from plainsight.networks import build_network, load_checkpoint, to_inputs
 
@@ -87,13 +88,27 @@ def test_settings_combine_in_a_real_run(fit, tmp_path):
     assert load_checkpoint(tmp_path).image_size == (12, 12)
 
 
-@pytest.mark.parametrize("network", ["small", "strided"])
-def test_dp_sgd_bounds_a_step(network, fit, tmp_path):
+@pytest.mark.parametrize("name", ["small", "resnet18"])
+def test_dp_sgd_without_noise_or_clipping_is_plain_sgd(name):
+    pytest.importorskip("opacus")
+    recipe, networks = Recipe(dp_noise=1e-12, dp_clip=1000, shift=0, lr=0.01), []
+    for private in (False, True):
+        torch.manual_seed(0)
+        networks.append(network := build_network(name, 5, group_norm=True))
+        optimizer = recipe.build_optimizer(network.parameters())
+        if private:
+            optimizer = private_optimizer(network, optimizer, recipe, batch_size=3)
+        recipe.loss(network, (PIXELS[:3], LABELS[:3]), 5).backward()
+        optimizer.step()
+    torch.testing.assert_close(*(network.state_dict() for network in networks), atol=1e-4, rtol=0)
+
+
+def test_dp_sgd_bounds_a_step(fit, tmp_path):
     pytest.importorskip("opacus")
 
     def weights(name, lr):
         settings = {"model.dp_noise": 1e-6, "model.dp_clip": 0.01, "model.weight_decay": 0}
-        settings |= {"model.schedule": "cosine", "model.network": network}
+        settings |= {"model.schedule": "cosine", "model.network": "strided"}
         fit("target", tmp_path / name, model__lr=lr, trainer__max_steps=1, **settings)
         parameters = load_checkpoint(tmp_path / name).network.parameters()
         return torch.cat([parameter.flatten() for parameter in parameters])
