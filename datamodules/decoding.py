@@ -7,13 +7,15 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 from tqdm import tqdm
 
 from plainsight.arrays import Pixels
 from plainsight.datamodules.formats import Split, Stored
 from plainsight.errors import PlainsightError
+from plainsight.photos.opening import opened, orientation, upright
 
+EMBEDDED_FORMATS = ["PNG", "JPEG", "WEBP"]
 LARGEST_KEPT_SIDE = 256
 FALLBACK_SIZE = (64, 64)
 
@@ -36,21 +38,26 @@ def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
 
 def decode(stored: Stored, size: tuple[int, int] | None = None) -> Pixels:
     name, content = stored
+    if isinstance(content, Path):
+        with opened(content) as image:
+            return _pixels(image, size)
+    if isinstance(content, np.ndarray):
+        return _pixels(Image.fromarray(content), size)
     try:
-        if isinstance(content, np.ndarray):
-            image = Image.fromarray(content)
-        else:
-            image = Image.open(content if isinstance(content, Path) else io.BytesIO(content))
-            if size:  # A JPEG far larger than needed decodes at a fraction of the cost.
-                image.draft(None, (2 * max(size),) * 2)
-            ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I;16"):  # Pillow's own conversion would turn these white.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        if image.mode != "RGB":
-            image = image.convert("RGBA").convert("RGB")
-        return np.asarray(resized(image, size) if size else image)
+        return _pixels(Image.open(io.BytesIO(content), formats=EMBEDDED_FORMATS), size)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise PlainsightError(f"cannot read the image {name}: {error}") from error
+        raise PlainsightError(f"{name}: is not an image, or is damaged") from error
+
+
+def _pixels(image: Image.Image, size: tuple[int, int] | None) -> Pixels:
+    if size:  # A JPEG far larger than needed decodes at a fraction of the cost.
+        image.draft(None, (2 * max(size), 2 * max(size)))
+    image = upright(image, orientation(image))
+    if image.mode.startswith("I;16"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode != "RGB":
+        image = image.convert("RGBA").convert("RGB")
+    return np.asarray(resized(image, size) if size else image)
 
 
 def decode_to_file(split: Split, size: tuple[int, int], path: Path) -> None:

@@ -12,20 +12,9 @@ import numpy as np
 
 from plainsight.arrays import Pixels
 from plainsight.errors import PlainsightError
+from plainsight.photos.folders import find_classes
 
 TEST_SPLITS = ("test", "val", "valid", "validation")
-IMAGE_SUFFIXES = {
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".webp",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".ppm",
-    ".avif",
-}
 
 Stored = tuple[str, Path | bytes | Pixels]
 """An image not yet decoded, after the name that errors call it by."""
@@ -70,29 +59,21 @@ def _files(labelled: list[tuple[Path, int]]) -> Split:
     return Split([label for _, label in labelled], lambda: ((str(p), p) for p, _ in labelled))
 
 
-def _by_folder(split: Path, classes: tuple[str, ...]) -> Split:
-    labelled = []
-    for folder in _folders(split):
-        if folder.name not in classes:
-            raise PlainsightError(f"{folder} is not one of the training set's classes")
-        label = classes.index(folder.name)
-        labelled += [(path, label) for path in _images_under(folder)]
-    return _files(labelled)
-
-
-def _images_under(folder: Path) -> Iterator[Path]:
-    for path in _visible(folder.iterdir()):
-        if path.suffix.lower() in IMAGE_SUFFIXES:
-            yield path
-        elif path.is_dir():
-            yield from _images_under(path)
+def _labelled(found: dict[str, list[Path]], classes: tuple[str, ...]) -> Split:
+    if unknown := sorted(found.keys() - set(classes)):
+        example = found[unknown[0]][0]
+        raise PlainsightError(f"{unknown[0]} is not one of the training set's classes: {example}")
+    label_of = {name: label for label, name in enumerate(classes)}
+    return _files([(path, label_of[name]) for name, paths in found.items() for path in paths])
 
 
 def _class_folders(root: Path) -> Listing:
-    classes = tuple(folder.name for folder in _folders(root / "train"))
+    train = find_classes(root / "train")
+    classes = tuple(train)
     for split in (root / name for name in TEST_SPLITS):
         if split.is_dir() and _folders(split):
-            return Listing(classes, _by_folder(root / "train", classes), _by_folder(split, classes))
+            test = _labelled(find_classes(split), classes)
+            return Listing(classes, _labelled(train, classes), test)
     raise PlainsightError(f"{root} has train/ but no test/ or val/ with a folder for each class")
 
 
@@ -101,7 +82,7 @@ def _tiny_imagenet(root: Path) -> Listing:
     lines = (root / "val" / "val_annotations.txt").read_text("utf-8-sig").splitlines()
     rows = sorted(line.split() for line in lines if line.strip())
     test = _files([(root / "val" / "images" / row[0], classes.index(row[1])) for row in rows])
-    return Listing(classes, _by_folder(root / "train", classes), test)
+    return Listing(classes, _labelled(find_classes(root / "train"), classes), test)
 
 
 class _ArraysOnly(pickle.Unpickler):

@@ -150,7 +150,7 @@ class Payload:
 @pytest.mark.parametrize(
     ("write", "path", "content", "message"),
     [
-        (folders, "val/n02/07.PNG", png(PIXELS[0])[:200], r"cannot read the image .*n02.07\.PNG"),
+        (folders, "val/n02/07.PNG", png(PIXELS[0])[:200], r"n02.07\.PNG: is damaged"),
         (folders, "val/n09/0.png", b"", "n09 is not one of the training set's classes"),
         (partial(folders, splits=["train"]), "README", b"", "no test/ or val/"),
         (cifar10, "test_batch", pickle.dumps(Payload()), "getcwd, not only arrays"),
