@@ -76,8 +76,20 @@ class Settings(LightningCLI):
         return {self.verb: LightningCLI.subcommands()[self.verb]}  # Each parser takes time.
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        self.verb_parser = parser
         default = f"{ShadowClassifier.__module__}.{ShadowClassifier.__name__}"
         parser.set_defaults({"model": {"class_path": default}})
+
+    def before_instantiate_classes(self) -> None:
+        """jsonargparse lets None through whatever the type, as from a YAML key with no value."""
+        settings = self.config[self.verb]
+        empty = [k for k, v in settings.items() if v is None and k.startswith(("model", "data"))]
+        without = settings.clone()
+        for key in empty:
+            without.pop(key)
+        filled = self.verb_parser.parse_object(without)
+        if missing := [key for key in empty if filled.get(key) is not None]:
+            raise PlainsightError(f"{missing[0].replace('init_args.', '')} has no value")
 
     def instantiate_classes(self) -> None:
         try:

@@ -61,6 +61,13 @@ def test_shipped_configs_parse_outside_a_checkout(tmp_path, monkeypatch):
         check(flags("target", {"model.netwrok": "small"}))
 
 
+@pytest.mark.parametrize("text", ["data:\n  fraction:\n", "model:\n  init_args:\n    flip:\n"])
+def test_a_key_with_no_value_is_named(text, tmp_path):
+    (tmp_path / "run.yaml").write_text(text)
+    with pytest.raises(PlainsightError, match=r"^(data.fraction|model.flip) has no value"):
+        check([f"--config={tmp_path}/run.yaml"])
+
+
 def test_fast_dev_run_spoils_no_finished_run(fit, runs, tmp_path):
     folder = shutil.copytree(runs / "shadow", tmp_path / "run")
     fit("shadow", folder, trainer__fast_dev_run=True)
@@ -79,6 +86,8 @@ MARKED = {"data.marks": "{runs}/trigger"}
         ("shadow", {"model.network": "resnet19"}, "unknown network 'resnet19'"),
         ("shadow", {"model.optimizer": "lion"}, "lion"),
         ("shadow", {"data.fraction": "0"}, "fraction"),
+        ("shadow", {"trainer.accelerator": "abacus"}, "abacus"),
+        ("shadow", {"trainer.strategy": "ddp_spawn"}, "--trainer.strategy ddp"),
         ("shadow", {"ckpt_path": "{runs}/shadow/config.yaml"}, "config.yaml is damaged"),
         ("shadow", {"ckpt_path": "{runs}/clean/model.ckpt"}, "its part is not this run's"),
         ("shadow", {"trainer.default_root_dir": "{runs}/shadow"}, "another model.lr"),
