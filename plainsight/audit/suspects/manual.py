@@ -6,6 +6,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from plainsight.arrays import Pixels
@@ -107,20 +108,17 @@ def _read_sheet(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def _rows_after_header(path: Path) -> tuple[list[tuple[int, list[str]]], list[str]]:
-    text = read_text(path)
-    for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            for cells in reader:
-                header = [cell.strip().lower() for cell in cells]
-                if header.count("image") == header.count("label") == 1:
-                    reader = csv.reader(_rest(text, reader.line_num), reader.dialect, strict=True)
-                    return [(reader.line_num, cells) for cells in reader], header
-        except csv.Error as error:
-            raise PlainsightError(f"{path}, line {reader.line_num}: {error}") from None
+    """The header may follow a title, and shows which delimiter the spreadsheet chose."""
+    lines = io.StringIO(read_text(path)).readlines()
+    for (number, line), delimiter in product(enumerate(lines, 1), ",;\t"):
+        cells = next(csv.reader([line[:1000]], delimiter=delimiter, skipinitialspace=True))
+        header = [cell.strip().lower() for cell in cells]
+        if header.count("image") == header.count("label") == 1:
+            rows = csv.reader(
+                lines[number:], delimiter=delimiter, skipinitialspace=True, strict=True
+            )
+            try:
+                return [(number + rows.line_num, cells) for cells in rows], header
+            except csv.Error as error:
+                raise PlainsightError(f"{path}, line {number + rows.line_num}: {error}") from None
     raise PlainsightError(f"{path} must be saved as CSV, with one column `image` and one `label`")
-
-
-def _rest(text: str, skipped: int) -> list[str]:
-    """The lines of `text`, the first `skipped` of them blanked so that line numbers stay right."""
-    return [""] * skipped + io.StringIO(text).readlines()[skipped:]
