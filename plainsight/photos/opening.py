@@ -107,11 +107,11 @@ def squashed(image: Image.Image, side: int) -> Pixels:
     draft = image.draft(None, (2 * side, 2 * side)) if image.format in ("JPEG", "MPO") else None
     turn = orientation(image)
     box = draft[1] if draft else None
-    small = _as_rgb(image).resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3)
+    small = as_rgb(image).resize((side, side), Image.Resampling.BICUBIC, box, reducing_gap=3)
     return np.array(upright(small, turn))
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
+def as_rgb(image: Image.Image) -> Image.Image:
     """As trainers see it, with alpha dropped; but 16-bit grey keeps its tones."""
     if image.mode.startswith("I;16"):
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
