@@ -63,7 +63,7 @@ def _measure(
 ) -> tuple[bool, float, float]:
     """Whether `copy` shows `original`, the variance that leaves unexplained, and the share."""
     side = len(original)
-    if not np.ptp(original, axis=-1).any():
+    if not np.ptp([copy, original], axis=-1).any():  # A grey file holds the brightness alone.
         pattern = np.repeat((pattern @ LUMA)[..., None], 3, axis=-1)
     full = strength or full_strength(float(np.mean(pattern**2)))
     change = copy.astype(np.float64) - original

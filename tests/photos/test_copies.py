@@ -59,6 +59,15 @@ def test_another_keys_mark_and_another_photo_do_not_pass(files):
     assert (found[0].original, found[0].present) == (None, False)
 
 
+@pytest.mark.parametrize("mode", ["L", "RGB"])
+def test_a_black_and_white_photo_carries_its_mark_in_either_mode(tmp_path, mode):
+    source = saved(tmp_path / "a.png", scene(mode="L").convert(mode))
+    mark = pattern()[..., :1] * np.float32([1, 1, 1] if mode == "L" else [1, -0.51, 0])
+    marked = mark_file(source, tmp_path / "b.png", mark).destination
+    [found] = find_marks(read([marked]), read([source]), [mark])
+    assert found.share > 0.7
+
+
 def test_the_share_follows_the_amplitude(files):
     originals = read(files[0])
     copies = (originals + np.round(8 * np.stack(PATTERNS))).clip(0, 255).astype(np.uint8)
