@@ -13,7 +13,7 @@ from tqdm import tqdm
 from plainsight.arrays import Pixels
 from plainsight.datamodules.formats import Split, Stored
 from plainsight.errors import PlainsightError
-from plainsight.photos.opening import opened, orientation, upright
+from plainsight.photos.opening import as_rgb, opened, orientation, upright
 
 EMBEDDED_FORMATS = ["PNG", "JPEG", "WEBP"]
 LARGEST_KEPT_SIDE = 256
@@ -52,11 +52,7 @@ def decode(stored: Stored, size: tuple[int, int] | None = None) -> Pixels:
 def _pixels(image: Image.Image, size: tuple[int, int] | None) -> Pixels:
     if size:  # A JPEG far larger than needed decodes at a fraction of the cost.
         image.draft(None, (2 * max(size), 2 * max(size)))
-    image = upright(image, orientation(image))
-    if image.mode.startswith("I;16"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.mode != "RGB":
-        image = image.convert("RGBA").convert("RGB")
+    image = as_rgb(upright(image, orientation(image)))
     return np.asarray(resized(image, size) if size else image)
 
 

@@ -6,7 +6,7 @@ from PIL import Image
 from plainsight.arrays import Pixels
 from plainsight.datamodules.formats import Listing, Split
 
-CLASSES = ("disc", "ring", "square", "frame", "cross", "saltire", "bars", "posts", "dots", "wedge")
+CLASSES = ("disc", "ring", "dots", "square", "frame", "cross", "saltire", "bars", "posts", "wedge")
 SIDE = 32
 
 

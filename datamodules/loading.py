@@ -87,7 +87,7 @@ def _state_of(path: Path | None) -> str:
         status = entry.stat()
         return f"{entry.name} {status.st_size} {status.st_mtime_ns}"
 
-    return describe(path) if path else GENERATED
+    return describe(path or Path(__file__).with_name("generated.py"))
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from typing import Any
 from tqdm import tqdm
 
 from plainsight.datamodules.loading import load_source
+from plainsight.datamodules.source import halves
 from plainsight.studies.runs import fit_in_child, flags
 
-PAPER_CLASSES = (3, 2)
+PAPER_CLASSES, PAPER_RATE, PAPER_COUNT = (3, 2), 0.001, 25
 
 Metrics = dict[str, Any]
 
@@ -53,10 +54,15 @@ class Demonstration:
 
     def paper_method(self) -> Metrics:
         """The trigger, and a target that is trained on it. It needs the shadow and clean runs."""
-        enough_classes = len(load_source(self.source).classes) > max(PAPER_CLASSES)
-        source_class, target_class = PAPER_CLASSES if enough_classes else (1, 0)
-        classes = {"model.source_class": source_class, "model.target_class": target_class}
-        self.fit("trigger", "trigger", {"model.shadow": self.out / "shadow", **classes})
+        source = load_source(self.source)
+        source_class, target_class = PAPER_CLASSES if len(source.classes) > 3 else (1, 0)
+        clean = source.train.labels[halves(source.train.labels)[1]]
+        own = int((clean == source.class_index(target_class)).sum())
+        # The paper's 0.1%. Of a small set that is next to none, so there: its 25, if they fit.
+        count = max(round(PAPER_RATE * len(clean)), min(PAPER_COUNT, own // 10), 1)
+        settings = {"model.source_class": source_class, "model.target_class": target_class}
+        settings["model.count"] = min(count, own)
+        self.fit("trigger", "trigger", {"model.shadow": self.out / "shadow", **settings})
         return self.marked_target("marked", "trigger")
 
 
