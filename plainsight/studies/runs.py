@@ -10,6 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,12 @@ def flags(config: str, settings: Mapping[str, Any]) -> list[str]:
     return [f"--config={CONFIGS / config}.yaml", *(f"--{k}={text(v)}" for k, v in settings.items())]
 
 
+def start_server() -> None:
+    """Returns at once, so a caller can do its own slow work while the server imports torch."""
+    forkserver.set_forkserver_preload(["plainsight.cli.trainer", "torch._dynamo"])
+    forkserver.ensure_running()
+
+
 def fit_in_child(
     arguments: Sequence[str],
     folder: Path,
@@ -52,8 +59,8 @@ def fit_in_child(
 
     Several threads may each call this at once. The child's output goes to `folder/log.txt`.
     """
+    start_server()
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["plainsight.cli.trainer", "torch._dynamo"])
     folder.mkdir(parents=True, exist_ok=True)
     # Lightning takes a job of this name for an interactive one, and leaves SLURM's ranks alone.
     variables = {**os.environ, "SLURM_JOB_NAME": "interactive", **(environment or {})}
