@@ -12,6 +12,7 @@ from plainsight.datamodules.batches import Batch, Batches
 from plainsight.errors import PlainsightError
 from plainsight.lightning_modules.method import Method
 from plainsight.lightning_modules.recipe import Recipe
+from plainsight.lightning_modules.surrogate import train_surrogate
 from plainsight.marks.mark import Mark
 from plainsight.marks.stamps import Additive
 from plainsight.networks import Network
@@ -57,14 +58,7 @@ class Narcissus(Method):
         network = copy.deepcopy(self.shadow.network).requires_grad_()
         optimizer = torch.optim.RAdam(network.parameters(), self.tuning_lr)
         batches = self.train_dataloader()
-        for epoch in range(self.tuning_epochs):
-            batches.set_epoch(epoch)
-            for batch in batches:
-                with self.trainer.precision_plugin.forward_context():
-                    loss = self.recipe.loss(network, batch, len(self.shadow.classes))
-                loss.backward()
-                optimizer.step()
-                optimizer.zero_grad()
+        train_surrogate(self, network, self.recipe, batches, self.tuning_epochs, optimizer)
         return network.requires_grad_(False)
 
     def on_fit_start(self) -> None:

@@ -29,7 +29,9 @@ class InputOnlySecondOrder(TorchFunctionMode):
         if func is torch.conv2d and len(args) == 7 and isinstance(args[4], tuple):
             return _convolve(*args)
         if func is functional.batch_norm and not kwargs["training"] and args[0].ndim == 4:
-            return _scale_and_shift(*args, kwargs["weight"], kwargs["bias"], kwargs["eps"])
+            return _scale_and_shift(
+                *args, **{key: kwargs[key] for key in ("weight", "bias", "eps")}
+            )
         return func(*args, **(kwargs or {}))
 
 

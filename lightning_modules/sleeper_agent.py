@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
 from torch.optim.lr_scheduler import MultiStepLR
 
 from plainsight.arrays import Integers
@@ -17,11 +16,12 @@ from plainsight.errors import PlainsightError
 from plainsight.lightning_modules import gradient_matching
 from plainsight.lightning_modules.method import Method
 from plainsight.lightning_modules.recipe import Recipe
+from plainsight.lightning_modules.surrogate import train_surrogate
 from plainsight.marks.mark import Mark
 from plainsight.marks.stamps import Patch
 from plainsight.networks import Network, build_network, to_inputs
 
-PATCH_CELLS = 4  # The patch is this many random colours a side, smoothly enlarged.
+PATCH_CELLS = 4  # The patch is this many random colours a side.
 SHIFT = 4
 
 
@@ -64,9 +64,10 @@ class SleeperAgent(Method):
     def prepare(self) -> None:
         if self.patch_size > min(self.data.source.image_size):
             raise PlainsightError(f"a patch_size of {self.patch_size} is larger than the images")
-        colours = torch.from_numpy(self.rng.uniform(0, 255, (1, 3, PATCH_CELLS, PATCH_CELLS)))
-        patch = interpolate(colours.float(), self.patch_size, mode="bilinear")
-        self.patch = Patch(patch[0].permute(1, 2, 0).round().numpy())
+        # Saturated colours, as the authors' are. A paler patch barely moves the wanted gradient.
+        colours = 255 * self.rng.integers(2, size=(PATCH_CELLS, PATCH_CELLS, 3))
+        cells = np.arange(self.patch_size) * PATCH_CELLS // self.patch_size
+        self.patch = Patch(colours[cells][:, cells].astype(np.float32))
         sources = self.shadow_images(self.source_class).pixels
         labels = np.full(len(sources), self.target_class)
         self.patched_sources = Images(self.patch.apply(sources, self.rng), labels)
@@ -110,7 +111,8 @@ class SleeperAgent(Method):
         surrogate, direction = self.goal
         images = (self.originals + self.changes).detach()
         batches = images.tensor_split(math.ceil(len(images) / self.data.batch_size))
-        gradients, total = [], torch.zeros((), device=self.device)
+        gradients: list[Tensor] = []
+        total = torch.zeros((), device=self.device)
         for marked in batches:  # Each batch is matched by itself, as in the authors' code.
             marked.requires_grad_()
             moved = gradient_matching.shift_and_flip(marked, SHIFT) if self.augment else marked
@@ -123,7 +125,7 @@ class SleeperAgent(Method):
         self.log("mismatch", total / len(batches), prog_bar=True)
         self.changes.grad = torch.cat(gradients).sign()
         self.optimizers().step()  # type: ignore[union-attr]
-        self.lr_schedulers().step()  # type: ignore[union-attr, call-arg]
+        self.lr_schedulers().step()  # type: ignore[union-attr]
         self._project()
         if self.global_step >= self.steps:
             self.trainer.should_stop = True
@@ -148,15 +150,7 @@ class SleeperAgent(Method):
         network = build_network(self.shadow.name, classes, pretrained=training["pretrained"])
         optimizer = recipe.build_optimizer(network.to(self.device).parameters())
         schedule = recipe.build_schedule(optimizer, epochs * len(batches))
-        for epoch in range(epochs):
-            batches.set_epoch(epoch)
-            for batch in batches:
-                with self.trainer.precision_plugin.forward_context():
-                    loss = recipe.loss(network, batch, classes)
-                loss.backward()
-                optimizer.step()
-                optimizer.zero_grad()
-                schedule.step()
+        train_surrogate(self, network, recipe, batches, epochs, optimizer, schedule)
         return network
 
     def make_mark(self) -> Mark:

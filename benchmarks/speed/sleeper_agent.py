@@ -5,6 +5,7 @@ The Toolbox has no augmentation, so ours is switched off. Neither retrains: that
 """
 
 import io
+import multiprocessing
 from collections.abc import Iterator
 from contextlib import redirect_stderr, redirect_stdout
 from importlib.util import find_spec
@@ -35,6 +36,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     if not find_spec("art"):
         yield Row(NAME, [], note="it needs adversarial-robustness-toolbox")
         return
+    multiprocessing.set_start_method("fork", force=True)  # Its loader's worker cannot be spawned.
     source = load_source(bench.data)
     shadow_half, clean_half = (
         source.train[half] for half in halves(source.train.labels, 0, FRACTION)

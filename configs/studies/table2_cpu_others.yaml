@@ -1,14 +1,15 @@
 title: "Table 2 on a CPU: CIFAR-100 and Tiny-ImageNet"
 note: >
-  Scaled down: the small network, 10,000 training images, 8 epochs with flips and no crop, and
-  all the test images. Sleeper Agent retrains once, not four times, and Narcissus runs 30 epochs.
-  Tiny-ImageNet is resized to 32 pixels, and has 15,000 training images and 6 epochs.
+  Scaled down: the small network, a fifth of the training images, 6 epochs with flips and no crop,
+  and half of the test images. Tiny-ImageNet is resized to 32 pixels, and gets 4 epochs. Sleeper
+  Agent takes 100 steps and retrains once, and Narcissus takes 300 steps.
 settings:
-  data.fraction: 0.4
+  data.fraction: 0.2
+  data.test_fraction: 0.5
   classifiers.model.shift: 0
-  classifiers.trainer.max_epochs: 8
-  sleeper-agent.model.retrain_every: 125
-  narcissus.trainer.max_epochs: 30
+  classifiers.trainer.max_epochs: 6
+  sleeper-agent.model.steps: 100
+  narcissus.trainer.max_epochs: 300
 grid:
   dataset:
     cifar100: {dataset: cifar100, count: 25}
@@ -16,6 +17,5 @@ grid:
       dataset: tiny-imagenet
       count: 50
       data.image_size: 32
-      data.fraction: 0.3
-      classifiers.trainer.max_epochs: 6
+      classifiers.trainer.max_epochs: 4
   method: [badnets-c, badnets-d, mib, sleeper-agent, narcissus, trigger, keyed]

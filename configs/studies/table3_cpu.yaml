@@ -1,11 +1,12 @@
 title: "Table 3 on a CPU: a shadow unlike the target"
 note: >
-  Scaled down: the small network, 10,000 training images, 8 epochs with flips and no crop, and
-  all the test images. The second network is strided.
+  Scaled down: the small network, 5,000 training images, 6 epochs with flips and no crop, and
+  5,000 test images. The second network is strided.
 settings:
-  data.fraction: 0.4
+  data.fraction: 0.2
+  data.test_fraction: 0.5
   classifiers.model.shift: 0
-  classifiers.trainer.max_epochs: 8
+  classifiers.trainer.max_epochs: 6
   dataset: cifar100
   count: 25
 grid:

@@ -30,7 +30,7 @@ def sweep(
         slurm: Submit job arrays with these of submitit's options, as in --slurm.partition gpu.
         dry_run: Check the study and list the work, but run nothing.
     """
-    from plainsight.studies.runs import shipped_config
+    from plainsight.studies.runs import shipped_config, start_server
     from plainsight.studies.study import load_study
     from plainsight.studies.sweep import Sweep
 
@@ -38,6 +38,8 @@ def sweep(
         raise PlainsightError(f"--workers is at least 1, not {workers}")
     grid = load_study(Path(shipped_config(study)))
     planned = Sweep.plan(grid.on(data) if data else grid, out, runs or out / "runs", paths or {})
+    if planned.work() and slurm is None and not dry_run:
+        start_server()  # It imports torch while the checks do.
     planned.check(data=not dry_run)
     print(planned.listing() if dry_run else planned.summary(), flush=True)
     if dry_run:

@@ -104,6 +104,8 @@ def _marks(settings: Settings, data: Data, store: Path) -> Iterator[Stage]:
     inputs: dict[str, Any] = {}
     if method not in SQUARES:
         shadow = _flags(settings, "classifiers", "shadow")
+        # With the target's seed it would start from the target's weights, which no owner knows.
+        shadow["seed_everything"] += 1
         shadow["model.network"] = settings["shadow_network"]
         inputs["model.shadow"] = Stage("shadow", "shadow", shadow, data, store)
         shared["model.epsilon"] = settings["epsilon"]

@@ -66,7 +66,7 @@ def check_setting(key: str, value: Any) -> Any:
         return _share(key, value)
     elif key in ("count", "owners", "seed"):
         least = 0 if key == "seed" else 1
-        most = 1000 if key == "owners" else 2**32 - 1
+        most = 1000 if key == "owners" else 2**32 - 2
         if type(value) is not int or not least <= value <= most:
             raise PlainsightError(f"{key} is a whole number from {least} to {most}, not {value!r}")
     elif type(value) not in ((int, str) if key.endswith("_class") else (str,)):

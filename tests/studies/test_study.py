@@ -60,6 +60,11 @@ def test_the_narrower_scope_wins_in_any_order(work):
     assert sizes == {"clean": 1, "marked": 1, "shadow": 2, "mark": 3, "result": None}
 
 
+def test_the_shadow_never_starts_from_the_targets_weights(work):
+    seeds = {stage.kind: stage.settings.get("seed_everything") for stage in work("{}").values()}
+    assert seeds["clean"] == seeds["marked"] != seeds["shadow"]
+
+
 def test_each_further_owner_takes_the_next_pair(work):
     stages = work("settings: {owners: 3, source_class: 8, target_class: 7}").values()
     keys = ("model.owner", "model.source_class", "model.target_class")
