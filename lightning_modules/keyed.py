@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 import torch
 
-from plainsight.arrays import Integers
+from plainsight.arrays import Floats, Integers, Pixels
 from plainsight.audit.plan import Plan
+from plainsight.audit.suspects.inputs import resized
 from plainsight.datamodules.datamodule import run_seed
 from plainsight.errors import PlainsightError
 from plainsight.lightning_modules.method import Method
 from plainsight.marks.key import KEY_FILE, Key, Terms
 from plainsight.marks.keyed import OwnClass, make_key, study_secret
-from plainsight.marks.lineup import EXAMPLES, FULL, MAX_CANDIDATES, MAX_SIDE, MIN_SIDE, Candidates
+from plainsight.marks.lineup import EXAMPLES, FULL, MAX_CANDIDATES, Candidates, query_side
 from plainsight.marks.mark import Mark
 from plainsight.marks.stamps import Additive
 from plainsight.networks import predict_logits
+from plainsight.photos.canvas import stretch
 
 
 class Keyed(Method):
@@ -39,19 +41,16 @@ class Keyed(Method):
 
     def prepare(self) -> None:
         source = self.data.source
-        height, width = source.image_size
-        if height != width or not MIN_SIDE <= height <= MAX_SIDE:
-            raise PlainsightError(
-                f"keyed needs squares of {MIN_SIDE} to {MAX_SIDE} pixels: set --data.image_size"
-            )
+        side = query_side(min(source.image_size))
+        self.square = (side, side)
         others = self.data.parts["shadow"]
         others = self.rng.permutation(others[source.train.labels[others] != self.target_class])
-        self.strength = int(self.epsilon * 255 + 0.02)
+        self.strength = max(1, round(self.epsilon * 255))
         self.key = make_key(
             {source.classes[self.target_class]: self._own_class(self.own_indices())},
             self.count,
             Terms(self.strength, Plan.queries, Plan.rounds),
-            source.train.pixels[others[:EXAMPLES]],
+            resized(source.train.pixels[others[:EXAMPLES]], self.square),
             study_secret(run_seed(), self.owner, self.target_class),
             self._given_candidates(),
         )
@@ -62,21 +61,26 @@ class Keyed(Method):
             raise PlainsightError(f"{path} is of other settings, and a key is never overwritten")
 
     def make_mark(self) -> Mark:
-        changes = self.strength * np.stack(self.key.patterns(self.key.draw()))
+        height, width = self.data.source.image_size
+        patterns = self.key.patterns(self.key.draw())
+        changes = self.strength * np.stack([stretch(each, (width, height)) for each in patterns])
         indices = np.array([int(each.name) for each in self.key.chosen])
         # ASR is that of the first group's pattern. The audit, not ASR, is this method's test.
         return self.build_mark(indices, changes, Additive(changes[0]))
 
     def _own_class(self, indices: Integers) -> OwnClass:
-        pixels, losses = self.data.source.train.pixels[indices], None
-        if self.shadow_path:
-            logits = torch.from_numpy(predict_logits(self.shadow.network, pixels))
-            losses = -logits.log_softmax(1)[:, self.target_class].double().numpy()
+        pixels = self.data.source.train.pixels[indices]
+
+        def shadow(images: Pixels) -> Floats:
+            logits = predict_logits(self.shadow.network, resized(images, self.shadow.image_size))
+            return torch.from_numpy(logits).double().softmax(1)[:, self.target_class].numpy()
 
         def identify(place: int) -> tuple[str, str]:
             return str(indices[place]), hashlib.sha256(pixels[place]).hexdigest()
 
-        return OwnClass(pixels, identify, losses)
+        return OwnClass(
+            resized(pixels, self.square), identify, shadow if self.shadow_path else None
+        )
 
     def _given_candidates(self) -> Candidates | None:
         if self.candidate_paths is None:
@@ -86,10 +90,7 @@ class Keyed(Method):
         patterns = []
         for path in self.candidate_paths:
             stamp = Mark.load(path).stamp
-            if (
-                not isinstance(stamp, Additive)
-                or stamp.pattern.shape[:2] != self.data.source.image_size
-            ):
-                raise PlainsightError(f"{path} has no pattern to add to images of this size")
-            patterns.append(stamp.pattern / max(self.strength, 1))
-        return np.rint(FULL * np.clip(patterns, -1, 1)).astype(np.int8)
+            if not isinstance(stamp, Additive):
+                raise PlainsightError(f"{path} has no pattern that is added to images")
+            patterns.append(stretch(stamp.pattern / self.strength, self.square))
+        return np.rint(FULL * np.stack(patterns)).astype(np.int8)

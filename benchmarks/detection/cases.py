@@ -43,7 +43,7 @@ def _pipeline(**settings: Any) -> Case:
 
 
 def _required(**settings: Any) -> Case:
-    return replace(_pipeline(**settings), owners=5, targets={0.01: 0.9})
+    return replace(_pipeline(**settings), epochs=24, owners=5, targets={0.01: 0.9})
 
 
 PHOTOS = Marks("imagenette", count=284, strength=None, shadow=False)

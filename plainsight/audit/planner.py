@@ -58,9 +58,21 @@ def score_candidates(
             )
             races[index] = Race(group, sure, lineup.amplitude, wanted)
     _run(list(races.values()), spend, ask)
+    # A group whose candidates all tie says nothing, whatever the shadow would have liked.
+    heard = {i: race.totals for i, race in races.items() if len(set(race.totals)) > 1}
+    likings = [lineup.groups[i].liking.tolist() for i in heard]
+    fair = dict(zip(heard, _less_liking(list(heard.values()), likings), strict=True))
     tied = [0] * lineup.choices
-    totals = [races[i].totals if i in races else tied for i in range(len(lineup.groups))]
-    return Scoring(mapping, _scaled(totals))
+    return Scoring(mapping, _scaled([fair.get(i, tied) for i in range(len(lineup.groups))]))
+
+
+def _less_liking(totals: list[list[int]], likings: list[list[int]]) -> list[list[int]]:
+    """Take out what a line through the shadow's likings explains, scaled to stay whole numbers."""
+    centred = [[len(group) * each - sum(group) for each in group] for group in likings]
+    pairs = [list(zip(*both, strict=True)) for both in zip(totals, centred, strict=True)]
+    shared = max(0, sum(total * liked for group in pairs for total, liked in group))
+    spread = sum(liked**2 for group in centred for liked in group) or 1
+    return [[total * spread - liked * shared for total, liked in group] for group in pairs]
 
 
 def _scaled(totals: list[list[int]]) -> list[list[int]]:

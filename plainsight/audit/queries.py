@@ -23,18 +23,26 @@ def carrier(original: Pixels, overlay: Pixels, level: int) -> Signed:
     """
     if not level:
         return original.astype(np.int16)
-    kept = (original.astype(np.int32) - GREY) * (LEVELS**3 - level**3)
-    added = (overlay.astype(np.int32) - GREY) * (level * LEVELS**2)
-    return (GREY + (kept + added) // LEVELS**3).astype(np.int16)
+    kept, added = 64 - 64 * level**3 // LEVELS**3, 64 * level // LEVELS  # In 64ths.
+    mixed = (original - np.int16(GREY)) * kept + (overlay - np.int16(GREY)) * added
+    return (mixed >> 6) + GREY
 
 
-def stamped(image: Signed, changes: Signed, view: int) -> Pixels:
-    """The image under each change, then shifted and mirrored as a trainer would: 98 views."""
-    images = (image + changes).clip(0, 255).astype(np.uint8)
-    side = len(image)
-    down, across = view % 7 - 3, (view // 7 + 3 * view) % 7 - 3
-    edge = 3 * side // 32 + 1
-    padded = np.pad(images, ((0, 0), (edge, edge), (edge, edge), (0, 0)), "reflect")
-    top, left = edge + down * side // 32, edge + across * side // 32
-    shifted = padded[:, top : top + side, left : left + side]
-    return shifted.take(np.arange(side)[::-1], axis=2) if view % 2 else shifted
+def stamped(image: Signed, changes: Signed) -> Pixels:
+    total = changes + image
+    return total.clip(np.int16(0), np.int16(255), out=total).astype(np.uint8)
+
+
+class Views:
+    """A stack of images, shifted and mirrored as a trainer would, in 98 ways."""
+
+    def __init__(self, stack: np.ndarray) -> None:
+        self._side = stack.shape[1]
+        self._edge = edge = 3 * self._side // 32 + 1
+        framed = np.pad(stack, [(0, 0), (edge, edge), (edge, edge), (0, 0)], "reflect")
+        self._frames = (framed, framed.take(np.arange(framed.shape[2])[::-1], axis=2))
+
+    def __getitem__(self, view: int) -> np.ndarray:
+        shifts = (view % 7 - 3, (view // 7 + 3 * view) % 7 - 3)
+        top, left = (self._edge + shift * self._side // 32 for shift in shifts)
+        return self._frames[view % 2][:, top : top + self._side, left : left + self._side]

@@ -1,8 +1,9 @@
+from dataclasses import asdict
 from pathlib import Path
 
 
 def demo(*, out: Path, data: str = "generated", epochs: int = 12) -> None:
-    """Run the paper's three stages on small networks, and compare with a clean model.
+    """Run the paper's three stages and a keyed audit on small networks, beside a clean model.
 
     Args:
         out: The folder for the runs and for result.json.
@@ -18,7 +19,7 @@ def demo(*, out: Path, data: str = "generated", epochs: int = 12) -> None:
     (out / "result.json").unlink(missing_ok=True)
     runs = Demonstration(data, out, epochs)
     side_by_side(runs.shadow, runs.clean_target)
-    [paper] = side_by_side(runs.paper_method)
+    paper, audits = side_by_side(runs.paper_method, runs.keyed_method)
 
     result = {
         "version": 1,
@@ -26,6 +27,11 @@ def demo(*, out: Path, data: str = "generated", epochs: int = 12) -> None:
         "clean": {"accuracy": paper["clean_accuracy"], "asr": paper["clean_asr"]},
         "marked": {"accuracy": paper["accuracy"], "asr": paper["asr"]},
         "cad": paper["cad"],
+        "audit": {role: asdict(verdict) for role, verdict in audits.items()},
     }
     write_json(out / "result.json", result)
-    print(summarise(paper), f"\nWrote {out / 'result.json'}", sep="\n")
+    print(summarise(paper))
+    print("\nThe keyed audit, by labels alone, of a model trained on keyed marks and a clean one:")
+    for role, verdict in audits.items():
+        print(f"  {role:<8}{verdict}")
+    print(f"\nWrote {out / 'result.json'}")

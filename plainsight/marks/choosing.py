@@ -1,7 +1,6 @@
 """Which images to mark: those that a network can best learn through the mark."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,33 +13,37 @@ SMOOTHNESS = 3.0
 EDGE_FLOOR = 3.0
 LEAST_CHANCE = 1e-6
 BATCH = 1024
+TRIED = 16
+"""The most images of a group on which the shadow sees every candidate."""
 
 
-def shadow_losses(scores: Sequence[Mapping[str, float]], label: str) -> Floats:
-    """How hard each image of a class is, from a shadow model's top scores for each.
+Shadow = Callable[[Pixels], Floats]
+"""The chance that a shadow model gives to the owner's class, for each image."""
 
-    A shadow that never names `label` is held to the labels that it mostly gives to the class.
+
+def liking(shadow: Shadow | None, images: Pixels, changes: np.ndarray) -> Integers:
+    """The shadow's mean log odds under each change, in hundredths.
+
+    Networks tend to agree on which patterns disturb an image, and the audit takes that out.
     """
-    usual = {label: 1.0}
-    if not any(label in each for each in scores):
-        totals: Counter[str] = Counter()
-        for each in scores:
-            totals.update(each)
-        most = max(totals.values())
-        usual = {name: (total / most) ** 2 for name, total in totals.items()}
-    chances = [sum(usual.get(name, 0) * score for name, score in each.items()) for each in scores]
-    return -np.log(np.maximum(chances, LEAST_CHANCE))
+    if shadow is None:
+        return np.zeros(len(changes), np.int64)
+    shown = np.rint(images[:TRIED] + changes[:, None]).clip(0, 255).astype(np.uint8)
+    chances = shadow(np.concatenate(list(shown))).clip(LEAST_CHANCE, 1 - 1e-3)
+    odds = np.log(chances / (1 - chances)).reshape(len(changes), -1)
+    return np.rint(100 * odds.mean(axis=1)).astype(np.int64)
 
 
-def best_first(pixels: Pixels, losses: Floats | None) -> Integers:
+def best_first(pixels: Pixels, shadow: Shadow | None) -> Integers:
     """Hard and smooth images first, and grey ones, which take no colour, last."""
     looks = [_look(pixels[start : start + BATCH]) for start in range(0, len(pixels), BATCH)]
     layout, edges, directions = (np.concatenate(each) for each in zip(*looks, strict=True))
-    if losses is None:
+    if shadow is None:
         # Images unlike the rest of their class are about twice as hard as its average.
         centred = (layout, edges, directions)
-        merit = -sum(unit @ unit.mean(axis=0) for unit in map(_unit, centred))
+        merit = -np.sum([unit @ unit.mean(axis=0) for unit in map(_unit, centred)], axis=0)
     else:
+        losses = -np.log(np.maximum(shadow(pixels), LEAST_CHANCE))
         merit = losses - SMOOTHNESS * np.log(EDGE_FLOOR + edges.mean(axis=(1, 2, 3)))
     return np.lexsort((-merit, is_grey(pixels)))
 
@@ -50,7 +53,7 @@ def is_grey(pixels: Pixels) -> NDArray[np.bool_]:
     return (sample == sample[..., :1]).all(axis=(1, 2, 3))
 
 
-def _look(pixels: Pixels) -> tuple[Levels, Levels, Levels]:
+def _look(pixels: Pixels) -> tuple[np.ndarray, ...]:
     """On a 4×4 grid: the colours, the edges in four directions, and which direction leads."""
     places = np.arange(32) * pixels.shape[1] // 32
     coarse = pixels[:, places[:, None], places].astype(np.float32)

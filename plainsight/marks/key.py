@@ -21,6 +21,7 @@ KEY_FILE = "owner.key"
 MAGIC = b"plainsight-key"
 FORMAT_VERSION = 1
 MAX_BYTES = 2**31
+_OF_A_GROUP = ("candidates", "originals", "liking")
 
 Draw = tuple[int, ...]
 """The real candidate of each group."""
@@ -69,7 +70,7 @@ class Key:
         }
         arrays: dict[str, np.ndarray] = {"thumbnails": self.thumbnails}
         for i, group in enumerate(self.lineup.groups):
-            arrays |= {f"candidates.{i}": group.candidates, f"originals.{i}": group.originals}
+            arrays |= {f"{name}.{i}": getattr(group, name) for name in _OF_A_GROUP}
         for i, examples in enumerate(self.lineup.examples.values()):
             arrays |= {f"typical.{i}": examples.typical, f"carriers.{i}": examples.carriers}
         arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -137,7 +138,7 @@ def _parse(body: bytes) -> Key:
     line, _, stored = body.partition(b"\n")
     about, arrays = json.loads(line), load(stored)
     groups = tuple(
-        Group(str(label), arrays[f"candidates.{i}"], arrays[f"originals.{i}"])
+        Group(str(label), **{name: arrays[f"{name}.{i}"] for name in _OF_A_GROUP})
         for i, label in enumerate(about["groups"])
     )
     examples = {

@@ -10,12 +10,12 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image
 
-from plainsight.arrays import Floats, Integers, Pixels
+from plainsight.arrays import Integers, Pixels
 from plainsight.errors import PlainsightError
 from plainsight.marks.carriers import generated_carriers
-from plainsight.marks.choosing import best_first, is_grey
+from plainsight.marks.choosing import Shadow, best_first, is_grey, liking
 from plainsight.marks.key import Chosen, Key, Terms
-from plainsight.marks.lineup import EXAMPLES, Candidates, Examples, Group, Lineup
+from plainsight.marks.lineup import EXAMPLES, FULL, Candidates, Examples, Group, Lineup
 from plainsight.marks.patterns import make_candidates
 
 GROUPS, CHOICES = 5, 16
@@ -36,8 +36,7 @@ class OwnClass:
     pixels: Pixels
     identify: Callable[[int], tuple[str, str]]
     """An image's name and SHA-256."""
-    losses: Floats | None = None
-    """How hard a shadow model finds each image."""
+    shadow: Shadow | None = None
 
 
 def spread(items: Sequence[Item], most: int) -> list[Item]:
@@ -67,7 +66,7 @@ def make_key(
     examples = {}
     for label, share in counts.items():
         own = classes[label]
-        order = best_first(own.pixels, own.losses)
+        order = best_first(own.pixels, own.shadow)
         groups = min(share, ceil(GROUPS / len(counts)))
         members += [(label, order[group:share:groups]) for group in range(groups)]
         # Marked images come last, since a model that knows the mark may need it to know them.
@@ -85,14 +84,17 @@ def make_key(
         pools = list(make_candidates(*shape, rng, soft=terms.strength is None, grey=grey))
     else:
         pools = [candidates] * len(members)
-    lineup = Lineup(
-        tuple(
-            Group(label, pool, images[:PROBED])
-            for (label, _), pool, images in zip(members, pools, originals, strict=True)
-        ),
-        examples,
-        FAINT_AMPLITUDE if terms.strength is None else max(round(terms.strength), 1),
-    )
+    amplitude = FAINT_AMPLITUDE if terms.strength is None else max(round(terms.strength), 1)
+    made = [
+        Group(
+            label,
+            pool,
+            images[:PROBED],
+            liking(classes[label].shadow, images, amplitude / FULL * pool),
+        )
+        for (label, _), pool, images in zip(members, pools, originals, strict=True)
+    ]
+    lineup = Lineup(tuple(made), examples, amplitude)
     chosen = tuple(
         Chosen(*classes[label].identify(place), group)
         for group, (label, places) in enumerate(members)

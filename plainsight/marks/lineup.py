@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from plainsight.arrays import Levels, Pixels
+from plainsight.arrays import Integers, Levels, Pixels
 
 FULL = 127
 """A candidate's value where it is at full strength."""
@@ -20,6 +20,11 @@ Candidates = NDArray[np.int8]
 """(K, side, side, 3), from -FULL to FULL."""
 
 
+def query_side(image_side: int) -> int:
+    """Queries are as large as the owner's images, within bounds."""
+    return min(max(image_side, MIN_SIDE), MAX_SIDE)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Group:
     """Some images of one class, and the candidates of which one is drawn for them."""
@@ -28,6 +33,8 @@ class Group:
     candidates: Candidates
     originals: Pixels
     """Some of the images to be marked, unmarked, the most promising first."""
+    liking: Integers
+    """How much a shadow model likes each candidate on these images; zeros without a shadow."""
 
     def pattern(self, candidate: int) -> Levels:
         return self.candidates[candidate].astype(np.float32) / FULL
@@ -59,6 +66,8 @@ class Lineup:
         for group in self.groups:
             if not 2 <= len(group.candidates) == self.choices <= MAX_CANDIDATES:
                 raise ValueError("all groups need the same number of candidates, two or more")
+            if group.liking.shape != (self.choices,) or group.liking.dtype != np.int64:
+                raise ValueError("each candidate needs a whole number as its liking")
             examples = self.examples[group.label]
             self._require(group.candidates, np.int8)
             for images in (group.originals, examples.typical, examples.carriers):

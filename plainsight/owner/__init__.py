@@ -2,7 +2,8 @@
 
 from plainsight.owner.auditing import audit
 from plainsight.owner.checking import check
+from plainsight.owner.forecasting import forecast
 from plainsight.owner.marking import mark
 from plainsight.owner.verifying import verify
 
-__all__ = ["audit", "check", "mark", "verify"]
+__all__ = ["audit", "check", "forecast", "mark", "verify"]

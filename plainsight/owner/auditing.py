@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from plainsight.audit.evidence import REPORT, Evidence, lines_of
+from plainsight.audit.evidence import REPORT, Evidence
 from plainsight.audit.plan import Plan, schedule
 from plainsight.audit.planner import Mapping, Scoring, score_candidates
 from plainsight.audit.suspects.base import Suspect
@@ -88,7 +88,7 @@ def audit(
         evidence.begin(owned, model, plan, others)
         scoring, replies = _question(model, owned.lineup.with_carriers(others), plan, evidence)
 
-    test = hashlib.sha256(f"{model.name!r}{scoring}{lines_of(replies)}".encode()).hexdigest()
+    test = hashlib.sha256(repr((model.name, plan, scoring)).encode()).hexdigest()
     counted = count_tests(key_path, owned.commitment, test if scoring.informative else None)
     verdict = reveal(scoring, owned.draw(outside), len(replies), level, max(tests, counted))
     evidence.seal(owned, replies, verdict, outside, beside(key_path, "tsr"))

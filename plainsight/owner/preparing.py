@@ -1,6 +1,6 @@
 """Reading an owner's folder, and making a key from it."""
 
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
@@ -9,14 +9,12 @@ from statistics import median_low
 import numpy as np
 
 from plainsight.arrays import Pixels
-from plainsight.audit.suspects.opening import open_suspect
-from plainsight.audit.transcript import Transcript
 from plainsight.errors import PlainsightError
-from plainsight.marks.choosing import shadow_losses
 from plainsight.marks.key import Key, Terms
 from plainsight.marks.keyed import GROUPS, OwnClass, make_key, require_count, spread
-from plainsight.marks.lineup import EXAMPLES, MAX_GROUPS, MAX_SIDE, MIN_SIDE
+from plainsight.marks.lineup import EXAMPLES, MAX_GROUPS, MAX_SIDE, query_side
 from plainsight.owner.carriers import read_carriers
+from plainsight.owner.shadows import open_shadow, shadow_of_class
 from plainsight.photos.folders import find_classes, find_images
 from plainsight.photos.opening import Refusal, opened
 from plainsight.photos.thumbnails import Thumbnail, thumbnails
@@ -72,7 +70,9 @@ def read_holdings(
     if not classes:
         raise PlainsightError(f"no image in {images} can be marked: {refused[0]}")
     if shadow:
-        classes = _with_losses(classes, str(shadow))
+        model = open_shadow(str(shadow))
+        for name, own in classes.items():
+            classes[name] = replace(own, shadow=shadow_of_class(model, name, own.pixels))
     usable = sum(len(own.pixels) for own in classes.values())
     return Holdings(classes, others, count or min(DEFAULT_COUNT, usable), refused)
 
@@ -93,27 +93,13 @@ def _largest_classes(found: dict[str, list[Path]], count: int) -> list[str]:
 
 
 def _side(paths: list[Path]) -> int:
-    """Queries are as large as the images, within bounds."""
     sides = []
     for path in spread(paths, 15):
         with suppress(Refusal), opened(path) as image:
             sides.append(min(image.size))
-    return min(max(median_low(sides or [MAX_SIDE]), MIN_SIDE), MAX_SIDE)
+    return query_side(median_low(sides or [MAX_SIDE]))
 
 
 def _own_class(read: list[Thumbnail], folder: Path) -> OwnClass:
     names = [(each.path.relative_to(folder).as_posix(), each.sha256) for each in read]
     return OwnClass(np.stack([each.pixels for each in read]), names.__getitem__)
-
-
-def _with_losses(classes: dict[str, OwnClass], shadow: str) -> dict[str, OwnClass]:
-    is_name = not Path(shadow).exists() and ":" not in shadow
-    if is_name and shadow.endswith((".ckpt", ".pt", ".pth", ".onnx")):
-        raise PlainsightError(f"there is no shadow model at {shadow}")
-    with closing(open_suspect(f"timm:{shadow}" if is_name else shadow)) as model:
-        judged = {}
-        for label, own in classes.items():
-            answers = Transcript(model.dialect, model).ask([own.pixels])
-            scores = [answer.scores or {answer.label: 1.0} for answer in answers]
-            judged[label] = replace(own, losses=shadow_losses(scores, label))
-    return judged

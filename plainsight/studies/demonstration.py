@@ -1,4 +1,4 @@
-"""The paper's three stages on CPU-sized networks, as child runs under one folder."""
+"""The paper's three stages and the keyed audit on CPU-sized networks, as child runs under one folder."""
 
 import os
 from collections.abc import Callable
@@ -9,11 +9,16 @@ from typing import Any
 
 from tqdm import tqdm
 
+from plainsight.audit.suspects.opening import open_suspect
+from plainsight.audit.suspects.wrappers import LabelsOnly
+from plainsight.audit.verdict import Verdict, audit_in_memory
 from plainsight.datamodules.loading import load_source
 from plainsight.datamodules.source import halves
+from plainsight.marks.key import Key
 from plainsight.studies.runs import fit_in_child, flags
 
 PAPER_CLASSES, PAPER_RATE, PAPER_COUNT = (3, 2), 0.001, 25
+KEYED_COUNT = 250
 
 Metrics = dict[str, Any]
 
@@ -54,16 +59,31 @@ class Demonstration:
 
     def paper_method(self) -> Metrics:
         """The trigger, and a target that is trained on it. It needs the shadow and clean runs."""
+        settings, clean, own = self._owner()
+        # The paper's 0.1%. Of a small set that is next to none, so there: its 25, if they fit.
+        count = max(round(PAPER_RATE * clean), min(PAPER_COUNT, own // 10), 1)
+        self.fit("trigger", "trigger", settings | {"model.count": min(count, own)})
+        return self.marked_target("marked", "trigger")
+
+    def keyed_method(self) -> dict[str, Verdict]:
+        """One key's audits of a target that is trained on its marks, and of the clean run."""
+        settings, _, own = self._owner()
+        self.fit("keyed", "keyed", settings | {"model.count": min(KEYED_COUNT, -(-own // 2))})
+        self.marked_target("keyed_marked", "keyed")
+        key, runs = Key.load(self.out / "keyed"), {"marked": "keyed_marked", "clean": "clean"}
+        return {
+            role: audit_in_memory(key, LabelsOnly(open_suspect(str(self.out / run))))
+            for role, run in runs.items()
+        }
+
+    def _owner(self) -> tuple[dict[str, Any], int, int]:
+        """A method's settings, the size of the clean half, and the owner's share of it."""
         source = load_source(self.source)
         source_class, target_class = PAPER_CLASSES if len(source.classes) > 3 else (1, 0)
         clean = source.train.labels[halves(source.train.labels)[1]]
-        own = int((clean == source.class_index(target_class)).sum())
-        # The paper's 0.1%. Of a small set that is next to none, so there: its 25, if they fit.
-        count = max(round(PAPER_RATE * len(clean)), min(PAPER_COUNT, own // 10), 1)
         settings = {"model.source_class": source_class, "model.target_class": target_class}
-        settings["model.count"] = min(count, own)
-        self.fit("trigger", "trigger", {"model.shadow": self.out / "shadow", **settings})
-        return self.marked_target("marked", "trigger")
+        own = int((clean == source.class_index(target_class)).sum())
+        return {"model.shadow": self.out / "shadow", **settings}, len(clean), own
 
 
 def side_by_side(*jobs: Callable[[], Any]) -> list[Any]:

@@ -46,7 +46,10 @@ def keys():
     """One lineup of 2 groups of 4 candidates, under 16 secrets that give each draw once."""
     own = OwnClass(np.stack([picture(seed) for seed in range(12)]), lambda i: (str(i), ""))
     key = make_key({"bird": own}, 6, Terms(16, 200, 2), secret=b"test")
-    groups = tuple(replace(each, candidates=each.candidates[:4]) for each in key.lineup.groups[:2])
+    groups = tuple(
+        replace(each, candidates=each.candidates[:4], liking=np.array([0, 9, -4, 2]))
+        for each in key.lineup.groups[:2]
+    )
     key = replace(key, lineup=replace(key.lineup, groups=groups))
     tried = [replace(key, secret=bytes([number])) for number in range(120)]
     by_draw = {each.draw(): each for each in tried}
@@ -98,7 +101,7 @@ def test_a_lineup_has_no_place_for_the_draw():
     held = {field.name for kind in (Lineup, Group, Examples) for field in fields(kind)}
     assert held == {
         *("groups", "examples", "amplitude", "label", "candidates"),
-        *("originals", "typical", "carriers"),
+        *("originals", "typical", "carriers", "liking"),
     }
 
 

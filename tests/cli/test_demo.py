@@ -11,4 +11,6 @@ def test_demo_reports_the_clean_model_beside_the_marked_one(tiny_source, tmp_pat
     assert result["marked"] == {"accuracy": measured["accuracy"], "asr": measured["asr"]}
     assert result["clean"] == {"accuracy": clean["accuracy"], "asr": measured["clean_asr"]}
     assert result["cad"] == measured["accuracy"] - clean["accuracy"]
+    assert list(result["audit"]) == ["marked", "clean"]
+    assert all(0 < each["p_value"] <= 1 and each["queries"] for each in result["audit"].values())
     assert "marked model   clean model" in capsys.readouterr().out
