@@ -60,12 +60,17 @@ CASES = {
     "randaugment": _required(model__randaugment=9),
     "mixup-cutmix": _required(model__mixup=0.2, model__cutmix=1.0),
     "photos": Case(
-        PHOTOS, _ALL_PHOTOS | {"data.preprocess": ["jpeg:75", "resize:64"]}, 30, targets={0.01: 0.9}
+        PHOTOS,
+        _ALL_PHOTOS | {"data.preprocess": ["jpeg:75", "resize:64"]},
+        30,
+        owners=5,
+        targets={0.01: 0.9},
     ),
     "photos-fine-tuned": Case(
         PHOTOS,
         _ALL_PHOTOS | _PRETRAINED | {"data.preprocess": ["jpeg:75", "resize:96"]},
         epochs=5,
+        owners=5,
         targets={0.01: 0.75},
     ),
     "cifar100": Case(Marks("cifar100", count=25), epochs=20),

@@ -18,12 +18,13 @@ from plainsight.marks.key import Chosen, Key, Terms
 from plainsight.marks.lineup import EXAMPLES, FULL, Candidates, Examples, Group, Lineup
 from plainsight.marks.patterns import make_candidates
 
-GROUPS, CHOICES = 5, 16
+CHOICES = {1: 128, 2: 48, 3: 24}
+"""Candidates for each of so many groups, so that small p-values are within reach; otherwise 16."""
 MAX_COUNT = 100_000
 PROBED = 32
 """The most originals of a group that the key keeps at full size, for queries."""
 THUMBNAIL = 64
-FAINT_AMPLITUDE = 12
+FAINT_AMPLITUDE = 10
 """A mark that is kept faint is put on queries this strongly, in 8-bit levels."""
 
 Item = TypeVar("Item")
@@ -43,6 +44,11 @@ def spread(items: Sequence[Item], most: int) -> list[Item]:
     """At most `most` items, evenly spaced."""
     count = min(most, len(items))
     return [items[place * len(items) // count] for place in range(count)]
+
+
+def group_count(strength: float | None) -> int:
+    """Groups average out a model's whims, but a faint pattern is learned only from many images."""
+    return 3 if strength is None else 5
 
 
 def study_secret(*identity: object) -> bytes:
@@ -67,7 +73,7 @@ def make_key(
     for label, share in counts.items():
         own = classes[label]
         order = best_first(own.pixels, own.shadow)
-        groups = min(share, ceil(GROUPS / len(counts)))
+        groups = min(share, ceil(group_count(terms.strength) / len(counts)))
         members += [(label, order[group:share:groups]) for group in range(groups)]
         # Marked images come last, since a model that knows the mark may need it to know them.
         typical = np.concatenate([rng.permutation(order[share:]), order[:share][::-1]])[:EXAMPLES]
@@ -77,11 +83,9 @@ def make_key(
 
     originals = [classes[label].pixels[places] for label, places in members]
     if candidates is None:
-        # Few groups need more candidates each, for a p-value of 0.001 to be within reach.
-        choices = {1: 128, 2: 48}.get(len(members), CHOICES)
         grey = bool(np.concatenate([is_grey(images) for images in originals]).mean() > 0.5)
-        shape = (len(members), choices, originals[0].shape[1])
-        pools = list(make_candidates(*shape, rng, soft=terms.strength is None, grey=grey))
+        shape = (len(members), CHOICES.get(len(members), 16), originals[0].shape[1])
+        pools = list(make_candidates(*shape, rng, faint=terms.strength is None, grey=grey))
     else:
         pools = [candidates] * len(members)
     amplitude = FAINT_AMPLITUDE if terms.strength is None else max(round(terms.strength), 1)

@@ -10,8 +10,12 @@ from numpy.typing import NDArray
 from plainsight.arrays import Levels
 from plainsight.marks.lineup import FULL
 
-CYCLES = (3, 8.5)
-"""Across the image. They all fit into 32 pixels, so a mark outlasts downscaling."""
+STRONG_CYCLES = (3, 8.5)
+"""Across the image: few enough to outlast JPEG and downscaling to 32 pixels."""
+
+FAINT_CYCLES = (4.5, 10)
+"""The same, and twice as many from 64 pixels up. A faint mark is learned only where photos have
+next to nothing of their own, which is in fine detail of colour alone."""
 
 POOL = 6
 """How many patterns are made for each one that is kept."""
@@ -21,32 +25,43 @@ LAGS = (0, 1, 3, 5)
 
 
 def make_candidates(
-    groups: int, choices: int, side: int, rng: np.random.Generator, *, soft: bool, grey: bool
+    groups: int, choices: int, side: int, rng: np.random.Generator, *, faint: bool, grey: bool
 ) -> NDArray[np.int8]:
-    """(groups, choices, side, side, 3), as unlike each other as they can be.
-
-    A bound on each pixel is best spent on square waves, and a bound on PSNR on `soft` ones.
-    """
+    """(groups, choices, side, side, 3), as unlike each other as they can be."""
     count = groups * choices * POOL
-    cycles = np.exp(rng.uniform(*np.log(CYCLES), count)) * min(1, side / GRID)
+    cycles = np.exp(rng.uniform(*np.log(FAINT_CYCLES if faint else STRONG_CYCLES), count))
     kinds = [np.zeros(count), np.full(count, np.pi / 2), *rng.uniform(0.2, 1.37, (2, count))]
     angles = np.choose(rng.integers(len(kinds), size=count), kinds)
     phases = rng.uniform(0, 2 * np.pi, (count, 1 if grey else 3)) + np.zeros(3)
     waves = np.column_stack([cycles * np.cos(angles), cycles * np.sin(angles), phases])
-    kept = _farthest_apart(_looks(_render(waves, GRID, soft)), groups * choices)
-    patterns = [np.rint(FULL * _render(waves[[one]], side, soft)) for one in rng.permutation(kept)]
-    return np.array(patterns, np.int8).reshape(groups, choices, side, side, 3)
+    shape = _faint if faint else _strong
+    kept = _farthest_apart(_looks(shape(_render(waves, GRID))), groups * choices)
+    waves[:, :2] *= min(side / GRID, 2 if faint else 1)
+    patterns = shape(_render(waves[rng.permutation(kept)], side))
+    return np.rint(FULL * patterns).astype(np.int8).reshape(groups, choices, side, side, 3)
 
 
-def _render(waves: np.ndarray, side: int, soft: bool) -> Levels:
+def _render(waves: np.ndarray, side: int) -> Levels:
+    """A wave is its cycles across, its cycles down, and a phase for each colour."""
     across, down, phases = waves[:, 0, None], waves[:, 1, None, None], waves[:, None, 2:]
     turns = 2 * np.pi * np.arange(side) / side
     columns = np.cos(across * turns).astype(np.float32)
     rows = np.cos(down * turns[:, None] + phases).astype(np.float32)
-    patterns = rows[:, :, None] * columns[:, None, :, None]
-    # Each channel is scaled alone: in upright stripes, its phase would only weaken it.
+    return rows[:, :, None] * columns[:, None, :, None]
+
+
+def _strong(patterns: Levels) -> Levels:
+    """Nearly square waves, which make the most of a bound on each pixel."""
     power = np.sqrt(np.square(patterns).mean(axis=(1, 2), keepdims=True))
-    return (patterns / np.maximum(power, 1e-3) * (0.5 if soft else 3)).clip(-1, 1)
+    return (3 * patterns / np.maximum(power, 1e-3)).clip(-1, 1)
+
+
+def _faint(patterns: Levels) -> Levels:
+    """Smooth waves of equal power and, unless they are grey, of colour alone."""
+    if not np.array_equal(patterns[0, ..., 0], patterns[0, ..., 1]):
+        patterns = patterns @ (np.eye(3, dtype=np.float32) - 1 / 3)
+    power = np.sqrt(np.square(patterns).mean(axis=(1, 2, 3), keepdims=True))
+    return (0.4 * patterns / np.maximum(power, 1e-3)).clip(-1, 1)
 
 
 def _looks(patterns: Levels) -> Levels:
@@ -64,7 +79,8 @@ def _looks(patterns: Levels) -> Levels:
 
 
 def _farthest_apart(looks: Levels, count: int) -> list[int]:
-    kept, likeness = [], np.full(len(looks), -np.inf)
+    kept: list[int] = []
+    likeness = np.full(len(looks), -np.inf)
     for _ in range(count):
         kept.append(int(likeness.argmin()))
         likeness = np.maximum(likeness, looks @ looks[kept[-1]])

@@ -11,7 +11,7 @@ import numpy as np
 from plainsight.arrays import Pixels
 from plainsight.errors import PlainsightError
 from plainsight.marks.key import Key, Terms
-from plainsight.marks.keyed import GROUPS, OwnClass, make_key, require_count, spread
+from plainsight.marks.keyed import OwnClass, group_count, make_key, require_count, spread
 from plainsight.marks.lineup import EXAMPLES, MAX_GROUPS, MAX_SIDE, query_side
 from plainsight.owner.carriers import read_carriers
 from plainsight.owner.shadows import open_shadow, shadow_of_class
@@ -53,7 +53,7 @@ def read_holdings(
     if label is not None and not label.strip():
         raise PlainsightError("the label is empty")
     found = _class_folders(images) if label is None else {label: find_images(images)}
-    used = _largest_classes(found, DEFAULT_COUNT if count is None else count)
+    used = _largest_classes(found, DEFAULT_COUNT if count is None else count, group_count(strength))
     require_count(1 if count is None else count, sum(len(found[name]) for name in used))
     side = _side([path for name in used for path in found[name]])
     others = read_carriers(carriers, side) if carriers else None
@@ -85,11 +85,11 @@ def _class_folders(images: Path) -> dict[str, list[Path]]:
         raise PlainsightError(f"{error}{hint}") from None
 
 
-def _largest_classes(found: dict[str, list[Path]], count: int) -> list[str]:
+def _largest_classes(found: dict[str, list[Path]], count: int, groups: int) -> list[str]:
     """One for each group, or more if those hold too few images."""
     names = sorted(found, key=lambda name: -len(found[name]))[:MAX_GROUPS]
     short = sum(total < count for total in accumulate(len(found[name]) for name in names))
-    return names[: max(GROUPS, short + 1)]
+    return names[: max(groups, short + 1)]
 
 
 def _side(paths: list[Path]) -> int:

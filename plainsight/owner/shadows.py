@@ -24,7 +24,7 @@ def open_shadow(what: str) -> Suspect:
 
 
 def shadow_of_class(model: Suspect, label: str, own: Pixels) -> Shadow:
-    """A model that does not call them `label` is held to the labels that it mostly gives to `own`."""
+    """A model that does not call `own` by `label` is held to the labels that it mostly gives."""
     transcript = Transcript(model.dialect, model)
 
     def scores(images: Pixels) -> list[Mapping[str, float]]:
