@@ -92,5 +92,5 @@ class Keyed(Method):
             stamp = Mark.load(path).stamp
             if not isinstance(stamp, Additive):
                 raise PlainsightError(f"{path} has no pattern that is added to images")
-            patterns.append(stretch(stamp.pattern / self.strength, self.square))
+            patterns.append(stretch(stamp.pattern / np.float32(self.strength), self.square))
         return np.rint(FULL * np.stack(patterns)).astype(np.int8)

@@ -7,12 +7,14 @@ from jsonargparse import auto_cli
 from scipy.stats import binom
 
 from benchmarks.detection.cases import CASES
+from benchmarks.detection.forecasts import forecast_and_truth
 from benchmarks.detection.innocent import innocent_audits
 from benchmarks.detection.trials import Trials
 
 LEVELS = (0.05, 0.01, 0.001)
 CAD_SEEDS, CAD_TARGET = 4, -0.3
 INNOCENT_AUDITS = 2000
+SUMMARIES = ("cad", "forecast", "innocent")
 
 
 def detection(
@@ -27,7 +29,7 @@ def detection(
 
     Args:
         out: Where keys, runs and results are kept. Several processes can share it.
-        rows: Cases by name, and `cad` and `innocent`. By default all.
+        rows: Cases by name, and `cad`, `forecast` and `innocent`. By default all.
         cifar10: The data source.
         cifar100: The data source.
         imagenette: A folder of Imagenette at 224 pixels. Without it, its rows are left out.
@@ -35,8 +37,8 @@ def detection(
     """
     paths = {"cifar10": cifar10, "cifar100": cifar100}
     trials = Trials(out, paths | ({"imagenette": imagenette} if imagenette else {}), threads)
-    rows = rows or [*CASES, "cad", "innocent"]
-    if unknown := set(rows) - {*CASES, "cad", "innocent"}:
+    rows = rows or [*CASES, *SUMMARIES]
+    if unknown := set(rows) - {*CASES, *SUMMARIES}:
         raise SystemExit(f"unknown rows: {', '.join(sorted(unknown))}")
     _line("Case", "Keys", *(f"p ≤ {level}" for level in LEVELS), "PSNR", "Accuracy", "Target")
     _line(*["---"] * 8)
@@ -47,6 +49,8 @@ def detection(
         drops = trials.accuracy_drops(CAD_SEEDS)
         met = "met" if np.mean(drops) >= CAD_TARGET else "MISSED"
         print(f"\nCAD for one owner: {np.mean(drops):+.2f}, from {np.round(drops, 2)}: {met}")
+    if "forecast" in rows:
+        _forecasts(trials)
     if "innocent" in rows:
         _innocent(trials)
 
@@ -57,6 +61,17 @@ def _case(trials: Trials, name: str) -> None:
     met = all(np.mean(p_values <= level) >= share for level, share in targets.items())
     means = (f"{found[key].mean():.1f}" for key in ("psnr", "accuracy"))
     _line(name, *_counts(p_values), *means, ("met" if met else "MISSED") if targets else "")
+
+
+def _forecasts(trials: Trials) -> None:
+    print()
+    _line("Marked", "Strength", "Interval", "True rate", "Within")
+    _line(*["---"] * 5)
+    for row in forecast_and_truth(trials):
+        # Ten keys tell the true rate only to the nearest tenth.
+        within = row["low"] - 0.05 <= row["true_rate"] <= row["high"] + 0.05
+        interval, rate = f"{row['low']:.0%} to {row['high']:.0%}", f"{row['true_rate']:.0%}"
+        _line(row["marked"], row["strength"], interval, rate, "yes" if within else "NO")
 
 
 def _innocent(trials: Trials) -> None:

@@ -15,10 +15,16 @@ class Marks:
     count: int = 250
     strength: int | None = 16
     shadow: bool = True
+    fraction: float = 1.0
+    """Of the clean half, which is then also all that the suspect trains on."""
 
     @property
     def name(self) -> str:
-        return f"{self.source}-{self.count}-{self.strength}-{'shadow' if self.shadow else 'none'}"
+        return f"{self.data}-{self.count}-{self.strength}-{'shadow' if self.shadow else 'none'}"
+
+    @property
+    def data(self) -> str:
+        return self.source if self.fraction == 1 else f"{self.source}-{self.fraction}"
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,7 @@ _ALL_PHOTOS = {"data.whole": True, "data.test_fraction": 0.25}
 _PRETRAINED = {"model.network": "timm/resnet18.a1_in1k", "model.pretrained": True, "model.lr": 1e-3}
 
 CASES = {
-    "250": Case(keys=30, owners=5, targets={0.001: 0.95}),
+    "marked-250": Case(keys=30, owners=5, targets={0.001: 0.95}),
     "250-no-shadow": Case(Marks(shadow=False), keys=30, owners=5, targets={0.01: 0.9}),
     "25-long": Case(Marks(count=25), epochs=40, keys=30, targets={0.05: 0.9, 0.01: 0.75}),
     "jpeg": _required(data__preprocess=["jpeg:75"]),
@@ -74,13 +80,13 @@ CASES = {
         targets={0.01: 0.75},
     ),
     "cifar100": Case(Marks("cifar100", count=25), epochs=20),
-    **{f"{count}": Case(Marks(count=count)) for count in (25, 50, 100)},
+    **{f"marked-{count}": Case(Marks(count=count)) for count in (25, 50, 100)},
     **{f"strength-{level}": Case(Marks(strength=level)) for level in (4, 8)},
     **{
-        f"queries-{budget}": Case(keys=30, owners=5, queries=budget, runs_of="250")
+        f"queries-{budget}": Case(keys=30, owners=5, queries=budget, runs_of="marked-250")
         for budget in (250, 500, 1000, 2000)
     },
-    "noisy-answers": Case(owners=5, noise=0.2, runs_of="250"),
+    "noisy-answers": Case(owners=5, noise=0.2, runs_of="marked-250"),
     "webp": _pipeline(data__preprocess=["webp:80"]),
     "blur": _pipeline(data__preprocess=["blur:1"]),
     "median": _pipeline(data__preprocess=["median:3"]),

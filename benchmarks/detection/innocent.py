@@ -38,7 +38,7 @@ def innocent_audits(trials: Trials, audits: int) -> dict[str, list[float]]:
     """p-values by kind of suspect: the rules, and every network that the benchmark has trained."""
     runs = sorted(path.parent.name for path in (trials.out / "runs").glob("*/metrics.json"))
     names = [*RULES, *runs]
-    found = defaultdict(list)
+    found: dict[str, list[float]] = defaultdict(list)
     for number in range(audits // BATCH):
         name = names[number % len(names)]
         kind, p_values = trials.once(f"innocent-{number}", partial(_batch, trials, name))

@@ -55,17 +55,19 @@ class Trials:
 
     def originals(self, marks: Marks, label: int) -> Path:
         """An owner's folder: their class of the clean half or, for photos, of the whole set."""
-        folder = self.out / "originals" / marks.source / str(label)
+        folder = self.out / "originals" / marks.data / str(label)
 
         def export() -> None:
             train, photos = load_source(self.paths[marks.source]).train, marks.strength is None
-            indices = np.arange(len(train)) if photos else halves(train.labels)[1]
+            indices = (
+                np.arange(len(train)) if photos else halves(train.labels, 0, marks.fraction)[1]
+            )
             folder.mkdir(parents=True, exist_ok=True)
             for index in indices[train.labels[indices] == label]:
                 path = folder / f"{index}.{'jpg' if photos else 'png'}"
                 Image.fromarray(train.pixels[index]).save(path, quality=95)
 
-        self.once(f"originals-{marks.source}-{label}", export)
+        self.once(f"originals-{marks.data}-{label}", export)
         return folder
 
     def owner(self, marks: Marks, number: int) -> tuple[Path, float]:
@@ -85,7 +87,7 @@ class Trials:
                 shadow=str(self.shadow(marks.source)) if marks.shadow else None,
             )
             indices = np.array([int(each.destination.stem) for each in done.marked])
-            saved = np.stack([Image.open(each.destination) for each in done.marked])
+            saved = np.stack([np.asarray(Image.open(each.destination)) for each in done.marked])
             changes = saved.astype(np.int16) - source.train.pixels[indices]
             labels = source.train.labels[indices]
             made = Mark("keyed", indices, changes, labels, None, label, 1, source.fingerprint, None)

@@ -33,7 +33,7 @@ class Transcript:
         queries: list[str] = []
         missing: dict[str, Pixels] = {}
         for image in _images(stacks):
-            queries.append(query := hashlib.sha256(image).hexdigest())
+            queries.append(query := hashlib.sha256(image.data).hexdigest())
             if query not in self._known:
                 missing[query] = image
                 if len(missing) * image.nbytes >= BATCH_BYTES:

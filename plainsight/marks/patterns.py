@@ -29,7 +29,8 @@ def make_candidates(
 ) -> NDArray[np.int8]:
     """(groups, choices, side, side, 3), as unlike each other as they can be."""
     count = groups * choices * POOL
-    cycles = np.exp(rng.uniform(*np.log(FAINT_CYCLES if faint else STRONG_CYCLES), count))
+    fewest, most = np.log(FAINT_CYCLES if faint else STRONG_CYCLES)
+    cycles = np.exp(rng.uniform(fewest, most, count))
     kinds = [np.zeros(count), np.full(count, np.pi / 2), *rng.uniform(0.2, 1.37, (2, count))]
     angles = np.choose(rng.integers(len(kinds), size=count), kinds)
     phases = rng.uniform(0, 2 * np.pi, (count, 1 if grey else 3)) + np.zeros(3)

@@ -89,7 +89,8 @@ def mark(
 
     images, key, out, plan = Path(images), Path(key), Path(out), Plan(queries, rounds)
     _require_apart(images, key, out, class_folders=label is None)
-    terms, refused = Terms(strength, queries, rounds, beacon), []
+    terms = Terms(strength, queries, rounds, beacon)
+    refused: list[Refusal] = []
     if key.exists():
         owned = Key.load(key)
         _require_same_job(owned, key, images, label, count, terms)

@@ -15,7 +15,7 @@ from plainsight.photos.parallel import for_each
 from plainsight.photos.visibility import visibility_mask
 from plainsight.report.pages import render
 
-SHOWN = 4
+SHOWN = 2
 LISTED = 200
 VIEW_SIDE = 640
 CROP_SIDE = 400

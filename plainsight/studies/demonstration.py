@@ -1,4 +1,4 @@
-"""The paper's three stages and the keyed audit on CPU-sized networks, as child runs under one folder."""
+"""The paper's three stages and the keyed audit on small networks, as child runs."""
 
 import os
 from collections.abc import Callable
