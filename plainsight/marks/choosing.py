@@ -10,6 +10,9 @@ from plainsight.arrays import Floats, Integers, Levels, Pixels
 SMOOTHNESS = 3.0
 """The loss that an image is worth for being e times smoother, which lets the mark stand out."""
 
+HARD_ENOUGH = 0.04
+"""An image with a lower chance teaches no more, and a suspect seldom gives it the owner's label."""
+
 EDGE_FLOOR = 3.0
 LEAST_CHANCE = 1e-6
 BATCH = 1024
@@ -43,7 +46,7 @@ def best_first(pixels: Pixels, shadow: Shadow | None) -> Integers:
         centred = (layout, edges, directions)
         merit = -np.sum([unit @ unit.mean(axis=0) for unit in map(_unit, centred)], axis=0)
     else:
-        losses = -np.log(np.maximum(shadow(pixels), LEAST_CHANCE))
+        losses = -np.log(np.maximum(shadow(pixels), HARD_ENOUGH))
         merit = losses - SMOOTHNESS * np.log(EDGE_FLOOR + edges.mean(axis=(1, 2, 3)))
     return np.lexsort((-merit, is_grey(pixels)))
 

@@ -85,7 +85,11 @@ def make_key(
     if candidates is None:
         grey = bool(np.concatenate([is_grey(images) for images in originals]).mean() > 0.5)
         shape = (len(members), CHOICES.get(len(members), 16), originals[0].shape[1])
-        pools = list(make_candidates(*shape, rng, faint=terms.strength is None, grey=grey))
+        pools = list(
+            make_candidates(
+                *shape, rng, images=count // len(members), faint=terms.strength is None, grey=grey
+            )
+        )
     else:
         pools = [candidates] * len(members)
     amplitude = FAINT_AMPLITUDE if terms.strength is None else max(round(terms.strength), 1)

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 from plainsight.arrays import Levels
 from plainsight.marks.lineup import FULL
 
-STRONG_CYCLES = (3, 8.5)
-"""Across the image: few enough to outlast JPEG and downscaling to 32 pixels."""
+STRONG_CYCLES = (3.5, 11)
+"""Across the image. The lower half outlasts JPEG at 32 pixels, and the upper half adds variety."""
+
+SCARCE_CYCLES, SCARCE = (5, 14), 20
+"""A group of fewer images than this teaches only the patterns that are quickest to learn."""
 
 FAINT_CYCLES = (4.5, 10)
 """The same, and twice as many from 64 pixels up. A faint mark is learned only where photos have
@@ -25,11 +28,20 @@ LAGS = (0, 1, 3, 5)
 
 
 def make_candidates(
-    groups: int, choices: int, side: int, rng: np.random.Generator, *, faint: bool, grey: bool
+    groups: int,
+    choices: int,
+    side: int,
+    rng: np.random.Generator,
+    *,
+    images: int,
+    faint: bool,
+    grey: bool,
 ) -> NDArray[np.int8]:
-    """(groups, choices, side, side, 3), as unlike each other as they can be."""
+    """(groups, choices, side, side, 3), for groups of so many `images`, and unlike each other."""
     count = groups * choices * POOL
-    fewest, most = np.log(FAINT_CYCLES if faint else STRONG_CYCLES)
+    fewest, most = np.log(
+        FAINT_CYCLES if faint else SCARCE_CYCLES if images < SCARCE else STRONG_CYCLES
+    )
     cycles = np.exp(rng.uniform(fewest, most, count))
     kinds = [np.zeros(count), np.full(count, np.pi / 2), *rng.uniform(0.2, 1.37, (2, count))]
     angles = np.choose(rng.integers(len(kinds), size=count), kinds)
