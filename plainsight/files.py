@@ -23,10 +23,9 @@ def atomic_path(path: Path, *, private: bool = False, overwrite: bool = True) ->
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
-        if overwrite:
-            partial.replace(path)
-        else:
-            path.hardlink_to(partial)
+        if not overwrite:  # Claims the name. A hard link would too, but FAT has none.
+            path.touch(mode=0o600, exist_ok=False)
+        partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
@@ -40,5 +39,9 @@ def write_text(path: Path, text: str, *, private: bool = False) -> None:
     write_bytes(path, text.encode(), private=private)
 
 
+def as_json(content: Any) -> str:
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
+
+
 def write_json(path: Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
+    write_text(path, as_json(content))

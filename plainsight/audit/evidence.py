@@ -13,7 +13,7 @@ from safetensors.numpy import load, save
 from plainsight.arrays import Pixels
 from plainsight.audit.plan import Plan
 from plainsight.audit.suspects.base import Suspect
-from plainsight.audit.verdict import Verdict
+from plainsight.audit.verdict import DEFAULT_LEVEL, Verdict
 from plainsight.errors import PlainsightError
 from plainsight.files import write_bytes, write_json, write_text
 from plainsight.marks.key import KEY_FILE, Key
@@ -31,6 +31,10 @@ class Evidence:
 
     def begin(self, key: Key, suspect: Suspect, plan: Plan, carriers: Pixels | None) -> None:
         """Fix the settings before the first query, or find them the same as last time."""
+        if any((self.folder / each.name).exists() for each in key.chosen):
+            raise PlainsightError(
+                f"{self.folder} holds your images, and would get the key: choose another --out"
+            )
         stored = save({"carriers": carriers}) if carriers is not None else None
         settings = {
             "version": FORMAT_VERSION,
@@ -117,8 +121,11 @@ class Evidence:
 
     def on_trust(self, key: Key) -> list[str]:
         """What no check of this folder can show."""
-        settings, outside = self.read(SETTINGS), self.read(REVEAL)["outside"]
-        claims = ["The replies came from the suspect. Anyone who can reach it can ask again."]
+        settings, revealed = self.read(SETTINGS), self.read(REVEAL)
+        outside = revealed["outside"]
+        claims = [
+            "The replies and label names are the suspect's. Only asking it again can show that."
+        ]
         if (self.folder / TIMESTAMP).exists():
             claims.append("The commitment's timestamp is older than the suspect.")
         else:
@@ -133,6 +140,8 @@ class Evidence:
             claims.append("The carriers were not chosen to suit the draw. They were not committed.")
         if settings["plan"] != asdict(Plan(key.terms.queries, key.terms.rounds)):
             claims.append("The plan was not chosen to suit the draw. It is not the committed one.")
+        if revealed["level"] > DEFAULT_LEVEL:
+            claims.append(f"The level, laxer than {DEFAULT_LEVEL}, was set before p was known.")
         return [*claims, "No other keys or audits were tried, beyond the tests counted here."]
 
 

@@ -41,7 +41,7 @@ class Verdict:
     def reason(self) -> str:
         """Why it is inconclusive, if it is."""
         if any(self.mapping.values()):
-            return "the suspect gave the same answers whichever pattern it was shown"
+            return "the suspect gave the mapped labels as often, or never, whichever the pattern"
         return "the suspect has no label that tells the owner's images from other things"
 
 

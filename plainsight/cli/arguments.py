@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from docstring_parser import parse
 from jsonargparse import ArgumentParser
@@ -40,7 +40,7 @@ def _form(parameter: inspect.Parameter) -> dict[str, Any] | None:
     required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
     if kind is bool:
         return {"action": "store_true"}
-    if kind not in (str, str | None, *_PATHS) and not required:
+    if str not in (kind, *get_args(kind)) and kind not in _PATHS and not required:
         return None
     if parameter.kind is not parameter.KEYWORD_ONLY:
         return {"nargs": "+"} if kind == list[Path] else {}

@@ -39,7 +39,7 @@ def audit(
     tests: int = 1,
     queries: int | None = None,
     rounds: int | None = None,
-    mapping: dict[str, list[str]] | None = None,
+    mapping: dict[str, list[str]] | str | None = None,
     labels_only: bool = False,
     outside: str | None = None,
     dry_run: bool = False,
@@ -72,18 +72,21 @@ def audit(
     plan = Plan(
         owned.terms.queries if queries is None else queries,
         owned.terms.rounds if rounds is None else rounds,
-        mapping or {},
+        _read_mapping(mapping) if isinstance(mapping, str) else mapping or {},
     )
     most = schedule(owned.lineup, plan).queries
     others = read_carriers(carriers, owned.lineup.side, owned.thumbnails) if carriers else None
-    if dry_run:
-        return DryRun(most)
     outside = outside_value(owned, key_path, outside)
-    count_tests(key_path, owned.commitment)  # A ledger that cannot be kept shows before any query.
+    # This also shows a ledger that cannot be kept, before any query is paid for.
+    sharing = max(tests, count_tests(key_path, owned.commitment))
+    if (least := owned.lineup.choices ** -len(owned.lineup.groups)) > level / sharing:
+        print(f"This key's p is never below {least:.2g}: it cannot detect here.", file=sys.stderr)
 
     with ExitStack() as opened:
         if isinstance(suspect, str | Path):
             suspect = opened.enter_context(closing(open_suspect(str(suspect), options)))
+        if dry_run:
+            return DryRun(most)
         model = LabelsOnly(suspect) if labels_only else suspect
         evidence.begin(owned, model, plan, others)
         scoring, replies = _question(model, owned.lineup.with_carriers(others), plan, evidence)
@@ -96,6 +99,20 @@ def audit(
     return verdict
 
 
+def _read_mapping(text: str) -> Mapping:
+    """YAML in which everything is text, since labels can be 217 or no."""
+    import yaml
+
+    try:
+        given = yaml.load(text, yaml.BaseLoader).items()
+        mapping = {ours: theirs if isinstance(theirs, list) else [theirs] for ours, theirs in given}
+        if all(isinstance(label, str) for theirs in mapping.values() for label in theirs):
+            return mapping
+    except (yaml.YAMLError, AttributeError):
+        pass
+    raise PlainsightError("--mapping is written like '{dog: [beagle, pug], cat: 281}'")
+
+
 def _question(
     suspect: Suspect, lineup: Lineup, plan: Plan, evidence: Evidence
 ) -> tuple[Scoring, dict[str, str]]:
@@ -103,6 +120,9 @@ def _question(
 
     known, most = evidence.replies(), schedule(lineup, plan).queries
     bar = tqdm(desc="Asking", total=most, initial=len(known), leave=False, disable=None)
+    if known:
+        advice = "If the model may have changed since, choose another --out."
+        print(f"Using {len(known):,} stored replies. {advice}", file=sys.stderr)
     with bar, evidence.recording(known) as record:
 
         def on_reply(query: str, raw: str) -> None:

@@ -1,6 +1,7 @@
 """`mark`: from an owner's folder to a key and the files to publish."""
 
 import hashlib
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,6 +40,7 @@ class Marking:
     def __str__(self) -> str:
         lines = [f"Passed over {refusal}" for refusal in self.refused]
         lines.append(f"Keep {self.key} secret, and back it up: no audit is possible without it.")
+        lines.append("It holds small copies of unmarked images too, which an audit will disclose.")
         lines.append(f"Its commitment is safe to publish: {self.commitment}")
         if not self.marked:
             lines.append("Nothing is marked yet. Publish the commitment now. Once the beacon has")
@@ -94,6 +96,7 @@ def mark(
     if key.exists():
         owned = Key.load(key)
         _require_same_job(owned, key, images, label, count, terms)
+        print(f"Going on with {key}, its images and its carriers.", file=sys.stderr)
     else:
         if outside is not None:
             raise PlainsightError("--outside is a second step: first commit with --beacon alone")
@@ -110,7 +113,7 @@ def mark(
     if owned.terms.beacon and not (outside or beside(key, "outside").exists()):
         return Marking(key, owned.commitment, out, strength, [], refused)
 
-    patterns = owned.patterns(owned.draw(outside_value(owned, key, outside)))
+    patterns = owned.patterns(owned.draw(outside_value(owned, key, outside, keep=True)))
     names = [each.name for each in owned.chosen]
     jobs = [Job(images / name, out / name, own) for name, own in zip(names, patterns, strict=True)]
     marked, failed = mark_files(jobs, strength)
@@ -123,6 +126,8 @@ def mark(
 def _require_apart(images: Path, key: Path, out: Path, *, class_folders: bool) -> None:
     if key.is_dir():
         raise PlainsightError(f"--key names a file, and {key} is a folder")
+    if out.exists() and not out.is_dir():
+        raise PlainsightError(f"--out names a folder, and {out} is a file")
     if key.resolve().is_relative_to(out.resolve()):
         raise PlainsightError("the key would be published: keep --key outside the --out folder")
     if images.resolve().is_relative_to(out.resolve()):

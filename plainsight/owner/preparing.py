@@ -56,19 +56,23 @@ def read_holdings(
     used = _largest_classes(found, DEFAULT_COUNT if count is None else count, group_count(strength))
     require_count(1 if count is None else count, sum(len(found[name]) for name in used))
     side = _side([path for name in used for path in found[name]])
+    if carriers and Path(carriers).resolve() == images.resolve():
+        raise PlainsightError("--carriers must show other things than the images to mark")
     others = read_carriers(carriers, side) if carriers else None
     if others is None and (rest := [p for name in found if name not in used for p in found[name]]):
         shown, _ = thumbnails(spread(rest, EXAMPLES), side, markable=False)
         others = np.stack([each.pixels for each in shown]) if shown else None
 
-    classes, refused = {}, []
+    inside = [path for path in images.iterdir() if label is not None and path.is_dir()]
+    classes = {}
+    refused = [Refusal(path, "is a folder, and with --label none is searched") for path in inside]
     for name in used:
         read, failed = thumbnails(found[name], side, strength=strength)
         refused += failed
         if read:
             classes[name] = _own_class(read, images)
     if not classes:
-        raise PlainsightError(f"no image in {images} can be marked: {refused[0]}")
+        raise PlainsightError(f"no image in {images} can be marked: {refused[-1]}")
     if shadow:
         model = open_shadow(str(shadow))
         for name, own in classes.items():

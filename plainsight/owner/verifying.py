@@ -1,5 +1,6 @@
 """`verify`: repeating an audit from its folder alone."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from plainsight.audit.planner import score_candidates
 from plainsight.audit.transcript import Transcript
 from plainsight.audit.verdict import Verdict, reveal
 from plainsight.errors import PlainsightError
+from plainsight.files import as_json
 from plainsight.marks.key import KEY_FILE, MAX_BYTES, Key
 
 
@@ -25,7 +27,7 @@ class Verification:
     def __str__(self) -> str:
         return "\n".join(
             [
-                f"The evidence is whole, and gives this verdict. {self.verdict}",
+                f"The evidence is consistent, and gives this verdict. {self.verdict}",
                 f"Commitment: {self.commitment}",
                 *([self.dated] if self.dated else []),
                 "These still rest on the accuser's word:",
@@ -37,7 +39,7 @@ class Verification:
 def verify(
     folder: Path, *, commitment: str | None = None, root: Path | None = None
 ) -> Verification:
-    """Repeat an audit's commitment, draw, queries and p-value. It fails if anything was altered.
+    """Repeat an audit's commitment, draw, queries and p-value. It fails unless all files agree.
 
     Args:
         folder: The --out folder of an audit.
@@ -45,6 +47,8 @@ def verify(
         root: The timestamp authority's root certificate, if it is not a widely trusted one.
     """
     evidence = Evidence(Path(folder))
+    if commitment is not None and not re.fullmatch(r"\s*[0-9a-fA-F]{64}\s*", commitment):
+        raise PlainsightError("--commitment is the 64 hex digits that the owner published")
     if not (evidence.folder / names.VERDICT).is_file():
         raise PlainsightError(f"{folder} holds no finished audit")
     for name in (*names.SEALED, names.VERDICT):
@@ -78,13 +82,11 @@ def _repeat(evidence: Evidence) -> tuple[Key, Verdict]:
         same = expected["files"].get(name) == claimed["files"].get(name)
         _require(same, f"{name} is not the file that the verdict was sealed with")
     _require(settings["carriers"] == expected["files"].get(names.CARRIERS), "the carriers differ")
-    stored = (evidence.folder / names.REPLIES).read_bytes().decode()
-    _require(stored == names.lines_of(transcript.replies), "there are replies outside the plan")
-    _require(claimed == expected, f"{names.VERDICT} is not what the replies give")
-    # The style sheet before the body may change between releases.
-    said = (evidence.folder / names.REPORT).read_bytes().decode().partition("<body>")[2]
-    told = evidence.report(key, verdict).partition("<body>")[2]
-    _require(said == told, f"{names.REPORT} does not say what the verdict says")
+    made = {names.VERDICT: as_json(expected), names.REPORT: evidence.report(key, verdict)}
+    made[names.REPLIES] = names.lines_of(transcript.replies)
+    for name, text in made.items():
+        same = (evidence.folder / name).read_bytes() == text.encode()
+        _require(same, f"{name} is not what the key, the plan and the replies give")
     return key, verdict
 
 

@@ -57,10 +57,8 @@ def mark_file(
 
 
 def require_strength(strength: float | None) -> None:
-    if strength is not None and not 0 < strength <= 255:
-        raise PlainsightError(
-            f"the strength is in 8-bit levels, above 0 and up to 255, not {strength}"
-        )
+    if strength is not None and not 1 <= strength <= 255:
+        raise PlainsightError(f"the strength is in 8-bit levels, from 1 to 255, not {strength}")
 
 
 def encode_marked(source: Path, pattern: Levels, strength: float | None) -> Encoded:

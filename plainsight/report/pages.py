@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 
 def render(template: str, **values: Any) -> str:
-    """Fill one of `templates/`, each of which extends `base.html`."""
+    """Fill one of `templates/`."""
     environment = Environment(
         loader=PackageLoader("plainsight.report"),
         autoescape=True,

@@ -43,7 +43,7 @@ def test_the_suspects_own_names_are_learned_or_given(ask, photos, marked):
 
     learned = ask(numbered, mapping={})
     assert (learned.mapping, learned.p_value) == ({"bird": ["7"]}, ask(rule, "named").p_value)
-    assert ask(numbered, "given", mapping={"bird": ["1"]}).p_value > 0.5
+    assert ask(numbered, "given", mapping="{bird: 1}").p_value > 0.5
     with pytest.raises(PlainsightError, match="'brid'"):
         ask(numbered, "typo", mapping={"brid": ["7"]})
 
@@ -76,6 +76,11 @@ def test_resuming_pays_for_no_query_twice(ask, tmp_path):
         file.write('["half a li')
     assert ask(counting) == whole
     assert len(seen) == len(set(seen)) == whole.queries
+
+
+def test_the_key_is_not_copied_into_the_folder_to_publish(ask):
+    with pytest.raises(PlainsightError, match="would get the key"):
+        ask(innocent(), "pub")
 
 
 def test_a_folder_holds_one_audit(ask):

@@ -5,24 +5,27 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from plainsight.audit.evidence import SEALED
 from plainsight.errors import PlainsightError
+from plainsight.files import write_json
 from plainsight.marks.key import Key
 from plainsight.owner import verify
 
 
 def edit(path, **changes):
-    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    write_json(path, json.loads(path.read_text()) | changes)
 
 
 def reseal(folder):
     files = [path for path in folder.iterdir() if path.name != "verdict.json"]
     digests = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
-    edit(folder / "verdict.json", files=digests)
+    edit(folder / "verdict.json", files={name: digests[name] for name in SEALED if name in digests})
 
 
 def rekey(folder, change):
@@ -67,6 +70,7 @@ FORGERIES = {
     "replies": lambda folder: swap(folder / "replies.jsonl", "other", "bird"),
     "a reply more": add_reply,
     "a reply less": drop_reply,
+    "banner": lambda folder: swap(folder / "report.html", "<main>", "<h1>Guilty</h1><!--<main>"),
     "report": lambda folder: swap(folder / "report.html", "never clears", "clears"),
 }
 
@@ -97,6 +101,18 @@ def test_any_changed_byte_or_missing_file_is_refused(evidence):
         with pytest.raises((PlainsightError, FileNotFoundError)):
             verify(evidence)
         path.write_bytes(whole)
+
+
+def test_a_second_verdict_cannot_be_slipped_in(evidence):
+    swap(evidence / "verdict.json", '{\n  "verdict"', '{"p_value": 1e-12,\n  "verdict"')
+    with pytest.raises(PlainsightError, match="verdict"):
+        verify(evidence)
+
+
+def test_stored_evidence_of_version_1_still_verifies():
+    stored = Path(__file__).parent / "stored" / "v1"
+    assert verify(stored).verdict.verdict == "detected"
+    assert len(Key.load(stored).chosen) == 3
 
 
 def test_evidence_must_be_for_the_published_commitment(evidence, marked):

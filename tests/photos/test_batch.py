@@ -76,9 +76,9 @@ def test_nothing_else_is_overwritten_or_taken_for_marked(folder):
 
 
 def test_a_mark_too_faint_to_measure_is_kept_too(folder):
-    jobs = jobs_in(folder)[:1]
-    mark_files(jobs, strength=0.4)
-    [marked], _ = mark_files(jobs, strength=0.4)
+    jobs = [job._replace(pattern=0.4 * job.pattern) for job in jobs_in(folder)[:1]]
+    mark_files(jobs, strength=1)
+    [marked], _ = mark_files(jobs, strength=1)
     assert marked.kept
 
 

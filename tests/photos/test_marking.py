@@ -128,7 +128,7 @@ def test_a_faint_pattern_is_never_raised_past_16_levels(tmp_path):
     assert result.strength == 16
 
 
-@pytest.mark.parametrize("strength", [0, -1, 256, float("nan")])
+@pytest.mark.parametrize("strength", [0, 0.06, 256, float("nan")])
 def test_a_senseless_strength_is_refused(tmp_path, strength):
     with pytest.raises(PlainsightError, match="8-bit levels"):
         mark_file(saved(tmp_path / "a.png"), tmp_path / "b.png", pattern(), strength)
