@@ -16,6 +16,7 @@ from plainsight.audit.suspects.options import SuspectOptions
 from plainsight.audit.suspects.wrappers import LabelsOnly
 from plainsight.audit.transcript import Transcript
 from plainsight.audit.verdict import DEFAULT_LEVEL, Verdict, require_level, reveal
+from plainsight.errors import PlainsightError
 from plainsight.marks.key import Key, beside
 from plainsight.marks.lineup import Lineup
 from plainsight.marks.outside import outside_value

@@ -44,6 +44,8 @@ def test_the_suspects_own_names_are_learned_or_given(ask, photos, marked):
     learned = ask(numbered, mapping={})
     assert (learned.mapping, learned.p_value) == ({"bird": ["7"]}, ask(rule, "named").p_value)
     assert ask(numbered, "given", mapping="{bird: 1}").p_value > 0.5
+    with pytest.raises(PlainsightError, match="is written like"):
+        ask(numbered, "typo", mapping="bird")
     with pytest.raises(PlainsightError, match="'brid'"):
         ask(numbered, "typo", mapping={"brid": ["7"]})
 
