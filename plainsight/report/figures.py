@@ -54,7 +54,7 @@ def _paper_asr(summaries: list[Summary]) -> list[float]:
 
 
 def _asr_plot() -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(6.4, 3))
+    figure = Figure(figsize=(7.2, 3))
     return figure, figure.add_subplot(ylabel="ASR (%)", ylim=(0, 104))
 
 
@@ -130,8 +130,8 @@ def _examples(summaries: list[Summary]) -> Figure:
             titles = [pair.info["before"], f"{each.labels['method']}\n{pair.info['after']}"]
         for plot, picture, title in zip(column, pictures, titles, strict=True):
             plot.imshow(picture, interpolation="nearest")
-            plot.set_title(title)
-            plot.set_axis_off()
+            plot.set(title=title, xticks=[], yticks=[])
+            plot.spines[:].set_visible(True)  # Without a frame, a white square melts into the page.
     return figure
 
 

@@ -33,8 +33,11 @@ class Sweep:
     @classmethod
     def plan(cls, study: Study, folder: Path, store: Path, paths: Mapping[str, str]) -> "Sweep":
         cells = list(study.cells())
+        # The command line turns the hyphens of an option's name into underscores.
+        names = {c.settings["dataset"].replace("-", "_"): c.settings["dataset"] for c in cells}
         for name in paths:
-            refuse_unknown("data set in --paths", name, {c.settings["dataset"] for c in cells})
+            refuse_unknown("data set in --paths", name.replace("-", "_"), names)
+        paths = {names[name.replace("-", "_")]: path for name, path in paths.items()}
         features = any(figure["kind"] == "features" for figure in study.figures)
         planned = []
         for cell in cells:

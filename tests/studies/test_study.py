@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from plainsight.cli import main
 from plainsight.cli.sweep import sweep
 from plainsight.errors import PlainsightError
 from plainsight.studies.runs import CONFIGS
@@ -86,6 +87,15 @@ def test_other_data_is_never_reported_under_the_papers_names(write):
     study = load_study(write("grid: {dataset: [cifar10, cifar100]}")).on("photos/birds")
     [cell] = study.cells()
     assert (cell.labels, cell.settings["dataset"]) == ({"dataset": "birds"}, "photos/birds")
+
+
+def test_paths_reach_a_data_set_with_a_hyphen_in_its_name(write, tmp_path, monkeypatch, capsys):
+    study = write("settings: {dataset: tiny-imagenet}")
+    options = ["--out", str(tmp_path), "--paths.tiny-imagenet", str(tmp_path / "absent")]
+    monkeypatch.setattr("sys.argv", ["plainsight", "sweep", str(study), *options])
+    with pytest.raises(SystemExit):
+        main()
+    assert "absent" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
