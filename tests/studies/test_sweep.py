@@ -84,6 +84,17 @@ def test_keyed_is_judged_by_the_owners_audit_of_both_models(tiny_source, tmp_pat
         assert owner[accuses] == 100 * (verdict.verdict == "detected")
 
 
+def test_several_owners_share_one_training_and_are_averaged(swept, tiny_source, tmp_path):
+    study = write_study(tmp_path, {"owners": 2})
+    shutil.copytree(swept.out / "runs", tmp_path / "runs")
+    sweep(study, out=tmp_path, data=str(tiny_source))
+    [cell] = json.loads((tmp_path / "study.json").read_text())["cells"]
+    result = json.loads((tmp_path / cell["run"] / "result.json").read_text())
+    first, second = (owner["psnr"] for owner in result["owners"])
+    assert first != second
+    assert result["measures"]["psnr"] == pytest.approx((first + second) / 2)
+
+
 def test_a_finished_study_trains_nothing_and_imports_no_torch(swept, tiny_source):
     before = finished(swept.out)
     command = [sys.executable, "-X", "importtime", "-m", "plainsight", "sweep", swept.study]
