@@ -41,7 +41,8 @@ class Sweep:
         features = any(figure["kind"] == "features" for figure in study.figures)
         planned = []
         for cell in cells:
-            source = paths.get(cell.settings["dataset"], cell.settings["dataset"])
+            dataset: str = cell.settings["dataset"]
+            source = paths.get(dataset, dataset)
             stage = plan_cell(cell.settings, source, store.resolve(), features=features)
             planned.append((cell, stage))
         return cls(study, folder.resolve(), planned)
