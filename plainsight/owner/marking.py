@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from plainsight.photos.marking import Marked
     from plainsight.photos.opening import Refusal
 
-# The shares of a training set that docs/detection.md finds: with the default mark, and from
-# strength 16.
-FAINT_SHARE, STRONG_SHARE = 0.03, 0.01
+# From docs/detection.md: strength 16 was found in 1% of a training set, and the faint default
+# was often missed in 3%.
+STRONG, STRONG_SHARE, FAINT_SHARE = 16, 0.01, 0.03
+FEW = 250
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,16 @@ class Marking:
     refused: "list[Refusal]"
 
     @property
-    def reach(self) -> int:
-        """The size of the largest training set in which so many images were shown to be found."""
-        share = STRONG_SHARE if (self.strength or 0) >= 16 else FAINT_SHARE
-        return round(len(self.marked) / share)
+    def outlook(self) -> str:
+        """In how large a training set these images can be found, as far as that was measured."""
+        count = len(self.marked)
+        if (self.strength or 0) < STRONG:
+            return (
+                f"So faint a mark is often missed, even in a training set of only "
+                f"{count / FAINT_SHARE:,.0f} images. --strength {STRONG} is found far more often."
+            )
+        doubt = f", though fewer than {FEW} are less sure" if count < FEW else ""
+        return f"They can be found in a training set of about {count / STRONG_SHARE:,.0f}{doubt}."
 
     def __str__(self) -> str:
         lines = [f"Passed over {refusal}" for refusal in self.refused]
@@ -47,7 +54,7 @@ class Marking:
             return "\n".join([*lines, "its value, run this command again with --outside VALUE."])
         lines.append(f"Marked {len(self.marked)} images. See {beside(self.key, 'preview.html')}")
         lines.append(f"Publish the files in {self.out}, and never their originals.")
-        lines.append(f"They can be found in a training set of up to about {self.reach:,} images.")
+        lines.append(self.outlook)
         return "\n".join(lines)
 
 
