@@ -1,5 +1,6 @@
-"""Writing files so that a kill never leaves half of one under its final name."""
+"""Hashing files, and writing them so that a kill never leaves half of one under its name."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -37,6 +38,11 @@ def write_bytes(path: Path, data: bytes, *, private: bool = False, overwrite: bo
 
 def write_text(path: Path, text: str, *, private: bool = False) -> None:
     write_bytes(path, text.encode(), private=private)
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def as_json(content: Any) -> str:

@@ -15,7 +15,7 @@ from plainsight.audit.plan import Plan
 from plainsight.audit.suspects.base import Suspect
 from plainsight.audit.verdict import DEFAULT_LEVEL, Verdict
 from plainsight.errors import PlainsightError
-from plainsight.files import write_bytes, write_json, write_text
+from plainsight.files import file_sha256, write_bytes, write_json, write_text
 from plainsight.marks.key import KEY_FILE, Key
 from plainsight.report.pages import render
 
@@ -112,11 +112,8 @@ class Evidence:
         )
 
     def verdict_file(self, verdict: Verdict) -> dict[str, Any]:
-        files = {}
-        for name in SEALED:
-            if (self.folder / name).exists():
-                with (self.folder / name).open("rb") as file:
-                    files[name] = hashlib.file_digest(file, "sha256").hexdigest()
+        paths = (self.folder / name for name in SEALED)
+        files = {path.name: file_sha256(path) for path in paths if path.exists()}
         return asdict(verdict) | {"version": FORMAT_VERSION, "files": files}
 
     def on_trust(self, key: Key) -> list[str]:

@@ -1,6 +1,5 @@
 """`mark`: from an owner's folder to a key and the files to publish."""
 
-import hashlib
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from plainsight.audit.plan import Plan, schedule
 from plainsight.errors import PlainsightError
-from plainsight.files import write_bytes, write_text
+from plainsight.files import file_sha256, write_bytes, write_text
 from plainsight.marks.key import Key, Terms, beside
 from plainsight.marks.outside import outside_value
 
@@ -158,13 +157,8 @@ def _require_same_job(
         # A key may come from someone else's evidence, so its names must not lead elsewhere.
         inside = not Path(each.name).is_absolute() and ".." not in Path(each.name).parts
         path = images / each.name
-        if not (inside and path.is_file() and _sha256(path) == each.sha256):
+        if not (inside and path.is_file() and file_sha256(path) == each.sha256):
             raise PlainsightError(f"{key} exists, and {path} is missing or has changed. {advice}")
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _commit(owned: Key, key: Path, authority: str | None) -> None:

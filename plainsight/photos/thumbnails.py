@@ -1,11 +1,11 @@
 """Small square copies of photos, as a classifier sees them."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from plainsight.arrays import Pixels
+from plainsight.files import file_sha256
 from plainsight.photos.eligibility import require_markable
 from plainsight.photos.marking import require_strength
 from plainsight.photos.opening import Refusal, is_sideways, opened, orientation, squashed
@@ -37,8 +37,7 @@ def thumbnail(
         size = (height, width) if is_sideways(orientation(image)) else (width, height)
         if markable:
             rehearse(image, path, strength)
-        with path.open("rb") as file:
-            return Thumbnail(path, pixels, hashlib.file_digest(file, "sha256").hexdigest(), size)
+        return Thumbnail(path, pixels, file_sha256(path), size)
 
 
 def thumbnails(
