@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from plainsight.errors import PlainsightError
-from plainsight.networks import build_network, load_checkpoint, predict_logits
+from plainsight.networks import build_network, load_checkpoint, predict_logits, winograd
 from plainsight.networks.convolutions import tune_convolutions
 from plainsight.networks.network import DESIGNS
 
@@ -42,6 +42,25 @@ def test_tuned_convolutions_compute_what_torchs_do(stride, groups, side, precisi
     tolerance = 1e-4 if precision == torch.float32 else 0.1
     results = map(output_and_gradients, (tuned, plain))
     torch.testing.assert_close(*results, atol=tolerance, rtol=tolerance)
+
+
+@pytest.mark.parametrize("side", winograd.SIDES)
+def test_winograds_convolution_and_its_gradients_are_torchs(side):
+    torch.manual_seed(0)
+    plain = torch.nn.Conv2d(24, 256, 3, padding=1)
+    tuned = copy.deepcopy(plain)
+    tune_convolutions(tuned)
+    features = torch.randn(winograd.LEAST_BATCH, 24, side, side, requires_grad=True)
+    weights = torch.randn(len(features), 256, side, side)
+
+    def output_and_gradients(layer):
+        output = layer(features)
+        return output, *torch.autograd.grad(output, [features, *layer.parameters()], weights)
+
+    ours, theirs = map(output_and_gradients, (tuned, plain))
+    assert not torch.equal(ours[0], theirs[0])  # The other way was really taken.
+    for got, expected in zip(ours, theirs, strict=True):
+        assert (got - expected).norm() < 1e-5 * expected.norm()
 
 
 def test_timm_network_brings_its_own_normalisation():
