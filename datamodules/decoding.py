@@ -14,6 +14,7 @@ from plainsight.arrays import Pixels
 from plainsight.datamodules.formats import Split, Stored
 from plainsight.errors import PlainsightError
 from plainsight.photos.opening import as_rgb, opened, orientation, upright
+from plainsight.resizing import resized_image
 
 EMBEDDED_FORMATS = ["PNG", "JPEG", "WEBP"]
 LARGEST_KEPT_SIDE = 256
@@ -29,11 +30,6 @@ def natural_size(split: Split) -> tuple[int, int]:
         if len(sizes) > 1 or max(height, width) > LARGEST_KEPT_SIDE:
             return FALLBACK_SIZE
     return height, width
-
-
-def resized(image: Image.Image, size: tuple[int, int]) -> Image.Image:
-    """The whole image at (height, width)."""
-    return image.resize(size[::-1], Image.Resampling.BICUBIC)
 
 
 def decode(stored: Stored, size: tuple[int, int] | None = None) -> Pixels:
@@ -53,7 +49,7 @@ def _pixels(image: Image.Image, size: tuple[int, int] | None) -> Pixels:
     if size:  # A JPEG far larger than needed decodes at a fraction of the cost.
         image.draft(None, (2 * max(size), 2 * max(size)))
     image = as_rgb(upright(image, orientation(image)))
-    return np.asarray(resized(image, size) if size else image)
+    return np.asarray(resized_image(image, size) if size else image)
 
 
 def decode_to_file(split: Split, size: tuple[int, int], path: Path) -> None:

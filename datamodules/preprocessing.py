@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageOps
 
 from plainsight.arrays import Pixels
-from plainsight.datamodules.decoding import resized
 from plainsight.errors import PlainsightError
+from plainsight.resizing import resized_image
 
 
 def _encoded(image: Image.Image, codec: str, quality: float) -> Image.Image:
@@ -27,7 +27,7 @@ def _img2dataset(image: Image.Image, side: float) -> Image.Image:
 STEPS: dict[str, tuple[Callable[[Image.Image, float], Image.Image], float, float, float]] = {
     "jpeg": (lambda image, quality: _encoded(image, "JPEG", quality), 75, 1, 100),
     "webp": (lambda image, quality: _encoded(image, "WEBP", quality), 80, 1, 100),
-    "resize": (lambda image, side: resized(image, (int(side), int(side))), 64, 8, 1024),
+    "resize": (lambda image, side: resized_image(image, (int(side), int(side))), 64, 8, 1024),
     "img2dataset": (_img2dataset, 256, 8, 1024),
     "blur": (lambda image, sigma: image.filter(ImageFilter.GaussianBlur(sigma)), 1, 0, 32),
     "median": (lambda image, side: image.filter(ImageFilter.MedianFilter(int(side) | 1)), 3, 3, 15),

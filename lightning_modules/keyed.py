@@ -8,10 +8,9 @@ import torch
 
 from plainsight.arrays import Floats, Integers, Pixels
 from plainsight.audit.plan import Plan
-from plainsight.audit.suspects.inputs import resized
 from plainsight.datamodules.datamodule import run_seed
 from plainsight.errors import PlainsightError
-from plainsight.lightning_modules.method import Method
+from plainsight.lightning_modules.method import Method, whole_levels
 from plainsight.marks.key import KEY_FILE, Key, Terms
 from plainsight.marks.keyed import OwnClass, make_key, study_secret
 from plainsight.marks.lineup import EXAMPLES, FULL, MAX_CANDIDATES, Candidates, query_side
@@ -19,6 +18,7 @@ from plainsight.marks.mark import Mark
 from plainsight.marks.stamps import Additive
 from plainsight.networks import predict_logits
 from plainsight.photos.canvas import stretch
+from plainsight.resizing import resized
 
 
 class Keyed(Method):
@@ -45,7 +45,7 @@ class Keyed(Method):
         self.square = (side, side)
         others = self.data.parts["shadow"]
         others = self.rng.permutation(others[source.train.labels[others] != self.target_class])
-        self.strength = max(1, round(self.epsilon * 255))
+        self.strength = whole_levels(self.epsilon)
         self.key = make_key(
             {source.classes[self.target_class]: self._own_class(self.own_indices())},
             self.count,

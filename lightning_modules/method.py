@@ -21,6 +21,11 @@ from plainsight.marks.stamps import Stamp
 from plainsight.networks import Checkpoint, Network
 
 
+def whole_levels(epsilon: float) -> int:
+    """The most 8-bit levels within `epsilon`, with slack so that a typed 0.0627 means 16."""
+    return int(epsilon * 255 + 0.02)
+
+
 class Method(Stage):
     """Makes a Mark.
 
@@ -155,7 +160,7 @@ class Method(Stage):
         fields = defaults | fields
         if "source_class" not in fields:
             fields["source_class"] = self.source_class
-        bound = int(fields["epsilon"] * 255 + 0.02)  # So that a typed 0.0627 means 16 levels.
+        bound = whole_levels(fields["epsilon"])
         levels = np.rint(changes).clip(-bound, bound).astype(np.int16)
         return Mark(
             method=self.name,

@@ -91,7 +91,8 @@ def mark(
         beacon: Names a public value that nobody knows yet. The draw then waits for it.
         outside: That value, in the second step.
     """
-    from plainsight.owner.preparing import prepare_key
+    from plainsight.marks.keyed import make_key
+    from plainsight.owner.preparing import read_holdings
     from plainsight.photos.batch import Job, mark_files
     from plainsight.photos.preview import write_preview
 
@@ -108,7 +109,8 @@ def mark(
             raise PlainsightError("--outside is a second step: first commit with --beacon alone")
         if stale := [path for end in ("outside", "tsr") if (path := beside(key, end)).exists()]:
             raise PlainsightError(f"{stale[0]} is left from another key: choose another --key")
-        owned, refused = prepare_key(images, label, count, terms, shadow, carriers)
+        held = read_holdings(images, label, count, strength, shadow, carriers)
+        owned, refused = make_key(held.classes, held.count, terms, held.others), held.refused
         schedule(owned.lineup, plan)  # Refuses a budget that is too small.
         if taken := [out / each.name for each in owned.chosen if (out / each.name).exists()]:
             raise PlainsightError(

@@ -7,12 +7,13 @@ import torch
 from torch import nn
 
 from plainsight.audit.suspects.function import FunctionSuspect, digest_of
-from plainsight.audit.suspects.inputs import Size, resized, square
+from plainsight.audit.suspects.inputs import square
 from plainsight.audit.suspects.labels import class_names
 from plainsight.audit.suspects.options import SuspectOptions
 from plainsight.errors import PlainsightError
 from plainsight.networks.checkpoint import CHECKPOINT_FILE, load_checkpoint
 from plainsight.networks.inference import predict_logits
+from plainsight.resizing import Size, resized
 
 USUAL_BATCH = 512
 

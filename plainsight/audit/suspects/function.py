@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plainsight.arrays import Pixels
-from plainsight.audit.suspects.inputs import resized, square
+from plainsight.audit.suspects.inputs import square
 from plainsight.audit.suspects.labels import class_names
 from plainsight.audit.suspects.options import SuspectOptions
 from plainsight.audit.suspects.replies import TOP_SCORES, make_dialect, read_reply, share_of
 from plainsight.errors import PlainsightError
+from plainsight.resizing import resized
 
 
 class FunctionSuspect:

@@ -12,9 +12,7 @@ from PIL import Image
 from plainsight.arrays import Pixels
 from plainsight.audit.suspects.options import LARGEST_SIZE, Layout, Scaling, SuspectOptions
 from plainsight.errors import PlainsightError
-
-Size = tuple[int, int]
-"""Height and width."""
+from plainsight.resizing import Size, resized
 
 MEAN_AND_DEVIATION: dict[Scaling, tuple[Sequence[float], Sequence[float]]] = {
     "unit": ([0.0], [1.0]),
@@ -28,14 +26,6 @@ LARGEST_FIXED_BATCH = 4096
 
 def square(side: int | None) -> Size | None:
     return (side, side) if side else None
-
-
-def resized(images: Pixels, size: Size | None) -> Pixels:
-    """Whole images at `size`. All suspects resize here, so one model sees the same pixels."""
-    if size is None or images.shape[1:3] == size:
-        return images
-    bicubic = Image.Resampling.BICUBIC
-    return np.array([Image.fromarray(image).resize(size[::-1], bicubic) for image in images])
 
 
 def png(image: Pixels, size: Size | None = None) -> bytes:

@@ -3,10 +3,10 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from plainsight.audit.suspects.inputs import resized
 from plainsight.audit.suspects.opening import open_suspect
 from plainsight.audit.suspects.options import SuspectOptions
 from plainsight.errors import PlainsightError
+from plainsight.resizing import resized
 from tests.audit.suspects.servers import answers_of, labels_of, random_images
 
 IMAGES = random_images(7, side=16)

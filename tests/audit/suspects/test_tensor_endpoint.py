@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from plainsight.audit.suspects.inputs import resized
 from plainsight.audit.suspects.tensor_endpoint import json_array
 from plainsight.errors import PlainsightError
+from plainsight.resizing import resized
 from tests.audit.suspects.servers import answers_of, checksum_labels, labels_of, random_images
 
 IMAGES = random_images(7)
