@@ -4,18 +4,22 @@ import copy
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from plainsight.datamodules.batches import Batch, Batches
+from plainsight.datamodules.loading import load_source
+from plainsight.datamodules.source import Images
 from plainsight.errors import PlainsightError
 from plainsight.lightning_modules.method import Method
 from plainsight.lightning_modules.recipe import Recipe
-from plainsight.lightning_modules.surrogate import train_surrogate
+from plainsight.lightning_modules.surrogate import train_surrogate, trained_like_shadow
 from plainsight.marks.mark import Mark
 from plainsight.marks.stamps import Additive
 from plainsight.networks import Network
+from plainsight.resizing import resized
 
 
 class Narcissus(Method):
@@ -25,7 +29,10 @@ class Narcissus(Method):
 
     Args:
         lr: RAdam's step size, for pixels in [0, 1].
-        tuning_epochs: The surrogate is the shadow, tuned this long on the owner's target images.
+        other_data: A source of unrelated images. The surrogate then learns these and the target
+            class, as the authors' does. Without it the surrogate is the shadow, whose trigger
+            also sways clean models.
+        tuning_epochs: The surrogate is tuned this long on the owner's target images.
         tuning_lr: RAdam's step size for that tuning.
         amplification: How many times the trigger is added to a query.
     """
@@ -38,12 +45,13 @@ class Narcissus(Method):
         tuning_epochs: int = 5,
         tuning_lr: float = 0.001,
         amplification: float = 3.0,
+        other_data: str | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
         if min(lr, tuning_epochs, tuning_lr, amplification) < 0:
             raise PlainsightError("Narcissus's settings cannot be negative")
-        self.lr, self.amplification = lr, amplification
+        self.lr, self.amplification, self.other_data = lr, amplification, other_data
         self.tuning_epochs, self.tuning_lr = tuning_epochs, tuning_lr
         self.recipe = Recipe()
 
@@ -54,12 +62,30 @@ class Narcissus(Method):
 
     @cached_property
     def surrogate(self) -> Network:
-        # It stays in eval mode: batch statistics of one class would erase what the class shares.
-        network = copy.deepcopy(self.shadow.network).requires_grad_()
-        optimizer = torch.optim.RAdam(network.parameters(), self.tuning_lr)
+        if self.other_data is None:
+            network, classes = copy.deepcopy(self.shadow.network), len(self.shadow.classes)
+        else:
+            images = self._among_other_data(self.other_data)
+            classes = int(images.labels.max()) + 1
+            network = trained_like_shadow(self, images, classes)
+        # In eval mode: batch statistics of one class would erase what the class shares.
+        optimizer = torch.optim.RAdam(network.eval().requires_grad_().parameters(), self.tuning_lr)
         batches = self.train_dataloader()
-        train_surrogate(self, network, self.recipe, batches, self.tuning_epochs, optimizer)
+        train_surrogate(self, network, classes, self.recipe, batches, self.tuning_epochs, optimizer)
         return network.requires_grad_(False)
+
+    def _among_other_data(self, source: str) -> Images:
+        """The target images, and as many others as the shadow learned from."""
+        size = self.data.source.image_size
+        train = load_source(source, min(size)).train
+        other = train[np.sort(self.rng.permutation(len(train))[: len(self.data.parts["shadow"])])]
+        return Images(
+            np.concatenate([self.targets.pixels, resized(other.pixels, size)]),
+            # The target class keeps its number, and the others make room.
+            np.concatenate(
+                [self.targets.labels, other.labels + (other.labels >= self.target_class)]
+            ),
+        )
 
     def on_fit_start(self) -> None:
         _ = self.surrogate  # Tuned before any epoch seeds the generator, so a resume is exact.

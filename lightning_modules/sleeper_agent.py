@@ -15,11 +15,10 @@ from plainsight.datamodules.source import Images
 from plainsight.errors import PlainsightError
 from plainsight.lightning_modules import gradient_matching
 from plainsight.lightning_modules.method import Method
-from plainsight.lightning_modules.recipe import Recipe
-from plainsight.lightning_modules.surrogate import train_surrogate
+from plainsight.lightning_modules.surrogate import trained_like_shadow
 from plainsight.marks.mark import Mark
 from plainsight.marks.stamps import Patch
-from plainsight.networks import Network, build_network, to_inputs
+from plainsight.networks import Network, to_inputs
 
 PATCH_CELLS = 4  # The patch is this many random colours a side.
 SHIFT = 4
@@ -136,22 +135,13 @@ class SleeperAgent(Method):
 
     def _retrained(self) -> Network:
         """A new network, trained as the shadow was, on the shadow half and the marked images."""
-        shadow, training = self.shadow_images(), self.shadow.training
+        shadow = self.shadow_images()
         marked = self.data.source.train.pixels[self.indices] + self.make_mark().changes
         images = Images(
             np.concatenate([shadow.pixels, marked.astype(np.uint8)]),
             np.concatenate([shadow.labels, np.full(len(marked), self.target_class)]),
         )
-        batches = self.data.batches(images, drop_last=True)
-        epochs = self.retrain_epochs or training["epochs"]
-        if (epochs or 0) < 1:
-            raise PlainsightError("the shadow was not trained by epochs: set retrain_epochs")
-        recipe, classes = Recipe(**training["recipe"]), len(self.shadow.classes)
-        network = build_network(self.shadow.name, classes, pretrained=training["pretrained"])
-        optimizer = recipe.build_optimizer(network.to(self.device).parameters())
-        schedule = recipe.build_schedule(optimizer, epochs * len(batches))
-        train_surrogate(self, network, recipe, batches, epochs, optimizer, schedule)
-        return network
+        return trained_like_shadow(self, images, len(self.shadow.classes), self.retrain_epochs)
 
     def make_mark(self) -> Mark:
         return self.build_mark(self.indices, self.changes.detach().cpu().numpy() * 255, self.patch)

@@ -23,6 +23,12 @@ if TYPE_CHECKING:  # They import torch, which a finished study does not wait for
     from plainsight.studies.workers import Job, LocalWorkers, SlurmWorkers
 
 
+def _sources(cell: Cell) -> dict[str, str]:
+    """The settings that name a data set."""
+    given = {key: value for key, value in cell.settings.items() if isinstance(value, str)}
+    return {key: given[key] for key in given if key == "dataset" or key.endswith(".other_data")}
+
+
 @dataclass(frozen=True)
 class Sweep:
     study: Study
@@ -34,16 +40,15 @@ class Sweep:
     def plan(cls, study: Study, folder: Path, store: Path, paths: Mapping[str, str]) -> "Sweep":
         cells = list(study.cells())
         # The command line turns the hyphens of an option's name into underscores.
-        names = {c.settings["dataset"].replace("-", "_"): c.settings["dataset"] for c in cells}
+        names = {name.replace("-", "_"): name for c in cells for name in _sources(c).values()}
         for name in paths:
             refuse_unknown("data set in --paths", name.replace("-", "_"), names)
         paths = {names[name.replace("-", "_")]: path for name, path in paths.items()}
         features = any(figure["kind"] == "features" for figure in study.figures)
         planned = []
         for cell in cells:
-            dataset: str = cell.settings["dataset"]
-            source = paths.get(dataset, dataset)
-            stage = plan_cell(cell.settings, source, store.resolve(), features=features)
+            found = cell.settings | {k: paths.get(name, name) for k, name in _sources(cell).items()}
+            stage = plan_cell(found, found["dataset"], store.resolve(), features=features)
             planned.append((cell, stage))
         return cls(study, folder.resolve(), planned)
 

@@ -13,6 +13,7 @@ from plainsight.errors import PlainsightError
 from plainsight.lightning_modules import gradient_matching
 from plainsight.marks.mark import Mark
 from plainsight.networks import load_checkpoint, to_inputs
+from plainsight.networks.checkpoint import CHECKPOINT_FILE
 
 TARGET = 2
 
@@ -110,6 +111,22 @@ def test_narcissus_lowers_the_loss_of_unseen_target_images(craft, source, runs):
     )
     assert after < 0.5 * before
     assert (mark.source_class, mark.stamp.amplification) == (None, 3)
+
+
+def test_narcissus_with_other_data_owes_nothing_to_the_shadows_weights(
+    craft, tiny_source, runs, tmp_path
+):
+    stored = torch.load(runs / "shadow" / CHECKPOINT_FILE, weights_only=True)
+    stored["state_dict"] = {name: 0 * value for name, value in stored["state_dict"].items()}
+    torch.save(stored, other := tmp_path / "other.ckpt")
+
+    def changes(folder, shadow, **settings):
+        return craft("narcissus", folder=folder, model__shadow=shadow, **settings).changes
+
+    settings = {"model__other_data": tiny_source, "trainer__max_epochs": 10, "model__lr": 0.02}
+    made = changes("first", runs / "shadow", **settings)
+    assert made.any()
+    np.testing.assert_array_equal(made, changes("second", other, **settings))
 
 
 def test_a_patch_larger_than_the_images_is_refused(craft):

@@ -98,6 +98,12 @@ def test_paths_reach_a_data_set_with_a_hyphen_in_its_name(write, tmp_path, monke
     assert "absent" in capsys.readouterr().err
 
 
+def test_paths_reach_the_data_of_narcissuss_surrogate(write, tiny_source, tmp_path):
+    study = load_study(write("settings: {method: narcissus, narcissus.model.other_data: cifar100}"))
+    paths = {"cifar10": str(tiny_source), "cifar100": "moved"}
+    assert "'moved'" in repr(Sweep.plan(study, tmp_path, tmp_path, paths))
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_saved_on_windows_reads_the_same(write, encoding):
     text = "title: Größe\n" + GRID
