@@ -17,4 +17,5 @@ def resized(images: Pixels, size: Size | None) -> Pixels:
     """A stack of whole images at `size`."""
     if size is None or images.shape[1:3] == size:
         return images
-    return np.array([resized_image(Image.fromarray(image), size) for image in images])
+    stack = [resized_image(Image.fromarray(image), size) for image in images]
+    return np.array(stack, np.uint8).reshape(-1, *size, 3)

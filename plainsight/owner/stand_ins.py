@@ -20,6 +20,7 @@ from plainsight.owner.preparing import Holdings, read_holdings
 from plainsight.photos.batch import Job, mark_files
 from plainsight.photos.folders import find_classes
 from plainsight.photos.thumbnails import thumbnails
+from plainsight.resizing import resized
 from plainsight.studies.runs import fit_in_child, flags
 
 LARGEST_SIDE = 64
@@ -41,7 +42,10 @@ def try_stand_ins(
     side = min(next(iter(held.classes.values())).pixels.shape[1], LARGEST_SIDE)
     if size <= held.count:
         raise PlainsightError(f"a training set of {size} has no room beside {held.count} marked")
-    rest = _background(images, label, data, side, size)
+    if label is None and data is None:
+        rest = _other_classes(images, held, side, size)
+    else:
+        rest = _background(data or "cifar10", side, size)
     p_values, trained_on = [], 0
     for trial in trange(trials, desc="Stand-ins", leave=False):
         key = make_key(
@@ -61,14 +65,14 @@ def try_stand_ins(
     return p_values, held.count, trained_on
 
 
-def _background(
-    images: Path, label: str | None, data: str | None, side: int, size: int
-) -> dict[str, Pixels]:
-    if label is None and data is None:
-        found = find_classes(images)
-        read = {name: _read(spread(paths, size), side) for name, paths in found.items()}
-        return {name: pixels for name, pixels in read.items() if len(pixels)}
-    source = load_source(data or "cifar10", side)
+def _other_classes(images: Path, held: Holdings, side: int, size: int) -> dict[str, Pixels]:
+    found = {name: each for name, each in find_classes(images).items() if name not in held.classes}
+    read = {name: _read(spread(paths, size), side) for name, paths in found.items()}
+    return {name: pixels for name, pixels in read.items() if len(pixels)}
+
+
+def _background(data: str, side: int, size: int) -> dict[str, Pixels]:
+    source = load_source(data, side)
     places = [np.flatnonzero(source.train.labels == index) for index in range(len(source.classes))]
     most = -(-size // len(places))
     return {
@@ -87,10 +91,8 @@ def _training_set(
     mark_files([Job(images / name, out / name, own) for name, own in patterns], key.terms.strength)
     pools, chosen = dict(rest), set(names)
     for label, own in held.classes.items():
-        unmarked = [
-            images / n for i in range(len(own.pixels)) if (n := own.identify(i)[0]) not in chosen
-        ]
-        pools[label] = _read(spread(unmarked, size), side)
+        unmarked = [i for i in range(len(own.pixels)) if own.identify(i)[0] not in chosen]
+        pools[label] = resized(own.pixels[spread(unmarked, size)], (side, side))
     room = min(1.0, (size - len(names)) / max(sum(map(len, pools.values())), 1))
     classes = {name: pool[: round(room * len(pool))] for name, pool in pools.items()}
     for label in held.classes:
