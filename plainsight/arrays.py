@@ -11,3 +11,6 @@ Levels = NDArray[np.float32]
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+"""What red, green and blue each add to brightness."""

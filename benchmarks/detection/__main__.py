@@ -12,7 +12,7 @@ from benchmarks.detection.innocent import innocent_audits
 from benchmarks.detection.trials import Trials
 
 LEVELS = (0.05, 0.01, 0.001)
-CAD_SEEDS, CAD_TARGET = 4, -0.3
+CAD_SEEDS, CAD_TARGET = 10, -0.3
 INNOCENT_AUDITS = 2000
 SUMMARIES = ("cad", "forecast", "innocent")
 

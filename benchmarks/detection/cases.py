@@ -58,7 +58,7 @@ _PRETRAINED = {"model.network": "timm/resnet18.a1_in1k", "model.pretrained": Tru
 
 CASES = {
     "marked-250": Case(keys=30, owners=5, targets={0.001: 0.95}),
-    "one-owner": Case(keys=4, owners=1),
+    "one-owner": Case(owners=1),
     "250-no-shadow": Case(Marks(shadow=False), keys=30, owners=5, targets={0.01: 0.9}),
     "25-long": Case(Marks(count=25), epochs=40, keys=30, targets={0.05: 0.9, 0.01: 0.75}),
     "jpeg": _required(data__preprocess=["jpeg:75"]),

@@ -18,8 +18,10 @@ from plainsight.marks.key import Chosen, Key, Terms
 from plainsight.marks.lineup import EXAMPLES, FULL, Candidates, Examples, Group, Lineup
 from plainsight.marks.patterns import make_candidates
 
-CHOICES = {1: 128, 2: 48, 3: 24}
+CHOICES = {1: 128, 2: 48, 3: 24, 4: 20}
 """Candidates for each of so many groups, so that small p-values are within reach; otherwise 16."""
+TEACHING = 40
+"""The images that it takes to be worth another group."""
 MAX_COUNT = 100_000
 PROBED = 32
 """The most originals of a group that the key keeps at full size, for queries."""
@@ -46,9 +48,9 @@ def spread(items: Sequence[Item], most: int) -> list[Item]:
     return [items[place * len(items) // count] for place in range(count)]
 
 
-def group_count(strength: float | None) -> int:
-    """Groups average out a model's whims, but a faint pattern is learned only from many images."""
-    return 3 if strength is None else 5
+def group_count(count: int, strength: float | None) -> int:
+    """Groups average out a model's whims, but each needs enough images to teach its pattern."""
+    return min(max(count // TEACHING, 2), 3 if strength is None else 4)
 
 
 def study_secret(*identity: object) -> bytes:
@@ -73,7 +75,7 @@ def make_key(
     for label, share in counts.items():
         own = classes[label]
         order = best_first(own.pixels, own.shadow)
-        groups = min(share, ceil(group_count(terms.strength) / len(counts)))
+        groups = min(share, ceil(group_count(count, terms.strength) / len(counts)))
         members += [(label, order[group:share:groups]) for group in range(groups)]
         # Marked images come last, since a model that knows the mark may need it to know them.
         typical = np.concatenate([rng.permutation(order[share:]), order[:share][::-1]])[:EXAMPLES]
@@ -85,11 +87,7 @@ def make_key(
     if candidates is None:
         grey = bool(np.concatenate([is_grey(images) for images in originals]).mean() > 0.5)
         shape = (len(members), CHOICES.get(len(members), 16), originals[0].shape[1])
-        pools = list(
-            make_candidates(
-                *shape, rng, images=count // len(members), faint=terms.strength is None, grey=grey
-            )
-        )
+        pools = list(make_candidates(*shape, rng, faint=terms.strength is None, grey=grey))
     else:
         pools = [candidates] * len(members)
     amplitude = FAINT_AMPLITUDE if terms.strength is None else max(round(terms.strength), 1)

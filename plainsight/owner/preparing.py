@@ -1,4 +1,4 @@
-"""Reading an owner's folder, and making a key from it."""
+"""Reading an owner's folder into what a key is made from."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,8 +10,7 @@ import numpy as np
 
 from plainsight.arrays import Pixels
 from plainsight.errors import PlainsightError
-from plainsight.marks.key import Key, Terms
-from plainsight.marks.keyed import OwnClass, group_count, make_key, require_count, spread
+from plainsight.marks.keyed import OwnClass, group_count, require_count, spread
 from plainsight.marks.lineup import EXAMPLES, MAX_GROUPS, MAX_SIDE, query_side
 from plainsight.owner.carriers import read_carriers
 from plainsight.owner.shadows import open_shadow, shadow_of_class
@@ -30,18 +29,6 @@ class Holdings:
     refused: list[Refusal]
 
 
-def prepare_key(
-    images: Path,
-    label: str | None,
-    count: int | None,
-    terms: Terms,
-    shadow: str | None,
-    carriers: Path | None,
-) -> tuple[Key, list[Refusal]]:
-    held = read_holdings(images, label, count, terms.strength, shadow, carriers)
-    return make_key(held.classes, held.count, terms, held.others), held.refused
-
-
 def read_holdings(
     images: Path,
     label: str | None,
@@ -53,7 +40,8 @@ def read_holdings(
     if label is not None and not label.strip():
         raise PlainsightError("the label is empty")
     found = _class_folders(images) if label is None else {label: find_images(images)}
-    used = _largest_classes(found, DEFAULT_COUNT if count is None else count, group_count(strength))
+    wanted = DEFAULT_COUNT if count is None else count
+    used = _largest_classes(found, wanted, group_count(wanted, strength))
     require_count(1 if count is None else count, sum(len(found[name]) for name in used))
     side = _side([path for name in used for path in found[name]])
     if carriers and Path(carriers).resolve() == images.resolve():

@@ -8,11 +8,9 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
-from plainsight.arrays import Levels, Pixels
+from plainsight.arrays import LUMA, Levels, Pixels
 
 Box = tuple[int, int, int, int]
-
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 # On a large photo the pattern is worked out once for each cell of a few pixels. With this many
 # cells along the shorter side, neighbours differ by about one level at most.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from plainsight.arrays import Floats, Levels, Pixels
-from plainsight.photos.canvas import LUMA, stretch
+from plainsight.arrays import LUMA, Floats, Levels, Pixels
+from plainsight.photos.canvas import stretch
 from plainsight.photos.fitting import full_strength
 
 SHORTLIST = 6
