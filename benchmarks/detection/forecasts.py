@@ -12,7 +12,7 @@ from plainsight.datamodules.loading import load_source
 from plainsight.owner import forecast
 
 FRACTION, SIZE = 0.1, 2500
-SETTINGS = [(count, strength) for count in (10, 25, 60, 120, 200) for strength in (6, 16)]
+SETTINGS = [(count, strength) for count in (15, 40, 80, 150, 220) for strength in (8, 16)]
 
 
 def forecast_and_truth(trials: Trials) -> list[dict[str, Any]]:

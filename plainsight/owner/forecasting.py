@@ -12,7 +12,7 @@ MAX_TRIALS, MAX_SIZE, MAX_EPOCHS = 100, 1_000_000, 1000
 # In standard deviations of an innocent model's score, which is what p-values are turned into.
 KEY_SPREAD = 0.8
 """How much audits differ between keys, at the least."""
-MISMATCH = 0.5
+MISMATCH = 0.7
 """How far a suspect of another design tends to lie from the stand-ins."""
 COVERAGE = 0.95
 

@@ -24,6 +24,8 @@ from plainsight.resizing import resized
 from plainsight.studies.runs import fit_in_child, flags
 
 LARGEST_SIDE = 64
+OPTIMIZERS = ("adamw", "sgd")
+"""In turns, since suspects differ, and the interval should show it."""
 
 
 def try_stand_ins(
@@ -54,14 +56,19 @@ def try_stand_ins(
         with TemporaryDirectory(prefix="plainsight-") as name:
             folder = Path(name)
             classes = _training_set(held, key, images, folder / "marked", rest, side, size)
-            trained_on = _write(classes, folder / "data")
+            # Classes go by number, since a label need not be a folder's name.
+            names = {label: f"class{number}" for number, label in enumerate(classes)}
+            trained_on = _write({names[label]: classes[label] for label in names}, folder / "data")
             settings = {"data.source": folder / "data", "data.whole": True}
             settings |= {"trainer.max_epochs": epochs, "seed_everything": trial}
+            settings["model.optimizer"] = OPTIMIZERS[trial % len(OPTIMIZERS)]
             # Nothing of the owner's goes to W&B, or stays in the cache.
             private = {"WANDB_MODE": "disabled", "PLAINSIGHT_CACHE": str(folder / "cache")}
             fit_in_child(flags("target", settings), folder / "run", environment=private)
             suspect = LabelsOnly(open_suspect(str(folder / "run")))
-            p_values.append(audit_in_memory(key, suspect).p_value)
+            # A stand-in may be too weak for the audit to work out which label is the owner's.
+            plan = Plan(mapping={label: [names[label]] for label in key.lineup.examples})
+            p_values.append(audit_in_memory(key, suspect, plan).p_value)
     return p_values, held.count, trained_on
 
 
@@ -107,10 +114,9 @@ def _read(paths: list[Path], side: int) -> Pixels:
 
 
 def _write(classes: dict[str, Pixels], folder: Path) -> int:
-    """Classes go by number, since a label need not be a folder's name. The audit maps them."""
-    for number, pixels in enumerate(classes.values()):
+    for name, pixels in classes.items():
         for split, part in (("train", pixels), ("test", pixels[:1])):
-            (place := folder / split / f"class{number}").mkdir(parents=True)
+            (place := folder / split / name).mkdir(parents=True)
             for index, image in enumerate(part):
                 Image.fromarray(image).save(place / f"{index}.png", compress_level=0)
     return sum(map(len, classes.values()))
