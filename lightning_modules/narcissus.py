@@ -30,8 +30,8 @@ class Narcissus(Method):
     Args:
         lr: RAdam's step size, for pixels in [0, 1].
         other_data: A source of unrelated images. The surrogate then learns these and the target
-            class, as the authors' does. Without it the surrogate is the shadow, whose trigger
-            also sways clean models.
+            class, as the authors' does. Without it the surrogate is the shadow, and the trigger
+            sways clean models more.
         tuning_epochs: The surrogate is tuned this long on the owner's target images.
         tuning_lr: RAdam's step size for that tuning.
         amplification: How many times the trigger is added to a query.
