@@ -35,9 +35,9 @@ RULES: dict[str, Callable[[Pixels], np.ndarray]] = {
 
 
 def innocent_audits(trials: Trials, audits: int) -> dict[str, list[float]]:
-    """p-values by kind of suspect: the rules, and every network that the benchmark has trained."""
+    """p-values by kind of suspect: the rules, and every network of the benchmark's cases."""
     runs = sorted(path.parent.name for path in (trials.out / "runs").glob("*/metrics.json"))
-    names = [*RULES, *runs]
+    names = [*RULES, *(name for name in runs if not name.startswith("forecast"))]
     found: dict[str, list[float]] = defaultdict(list)
     for number in range(audits // BATCH):
         name = names[number % len(names)]

@@ -15,10 +15,9 @@ if TYPE_CHECKING:
     from plainsight.photos.marking import Marked
     from plainsight.photos.opening import Refusal
 
-# From docs/detection.md: strength 16 was found in 1% of a training set, and the faint default
-# was often missed in 3%.
+# From docs/detection.md: the shares of a training set at which most owners were found.
 STRONG, STRONG_SHARE, FAINT_SHARE = 16, 0.01, 0.03
-FEW = 250
+FEW, FAINTEST = 250, 4
 
 
 @dataclass(frozen=True)
@@ -35,13 +34,19 @@ class Marking:
     def outlook(self) -> str:
         """In how large a training set these images can be found, as far as that was measured."""
         count = len(self.marked)
-        if (self.strength or 0) < STRONG:
-            return (
-                f"So faint a mark is often missed, even in a training set of only "
-                f"{count / FAINT_SHARE:,.0f} images. --strength {STRONG} is found far more often."
+        if self.strength and self.strength < FAINTEST:
+            return f"Do not count on an audit: even --strength {FAINTEST} is mostly missed."
+        strong = (self.strength or 0) >= STRONG
+        size = count / (STRONG_SHARE if strong else FAINT_SHARE)
+        text = f"They can be found, though not every time, in a training set of about {size:,.0f}."
+        if count < FEW:
+            text += f" Fewer than {FEW} are less sure."
+        if not strong:
+            text += (
+                " So faint a mark is missed if the suspect fine-tunes a pretrained network,"
+                f" and --strength {STRONG} is found more often."
             )
-        doubt = f", though fewer than {FEW} are less sure" if count < FEW else ""
-        return f"They can be found in a training set of about {count / STRONG_SHARE:,.0f}{doubt}."
+        return text
 
     def __str__(self) -> str:
         lines = [f"Passed over {refusal}" for refusal in self.refused]

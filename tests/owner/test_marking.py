@@ -1,5 +1,6 @@
 import shutil
 import stat
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from PIL import Image
 from plainsight.errors import PlainsightError
 from plainsight.marks.key import Key
 from plainsight.owner import audit, check, mark, verify
+from plainsight.owner.marking import Marking
 from tests.authority import authority
 from tests.owner.world import guilty, picture, write_photos
 
@@ -92,6 +94,13 @@ def test_class_folders_and_stray_files(tmp_path):
     assert [each.path.name for each in done.refused] == ["broken.png"]
     assert min(each.psnr for each in done.marked) >= 36
     assert contents(tmp_path / "set") == before
+
+
+@pytest.mark.parametrize(("strength", "size"), [(16, "30,000"), (8, "10,000"), (None, "10,000")])
+def test_the_summary_says_in_how_large_a_training_set_the_images_are_found(strength, size):
+    summary = str(Marking(Path("a.key"), "", Path("out"), strength, [None] * 300, []))
+    assert f"training set of about {size}." in summary
+    assert ("fine-tunes" in summary) == (strength != 16)
 
 
 def test_a_shadow_chooses_the_images_that_it_gets_wrong(tmp_path, runs, tiny_source):
