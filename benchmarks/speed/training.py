@@ -49,8 +49,8 @@ def _small(bench: Bench, peer: Executor) -> Iterator[Row]:
 
 
 def _large(bench: Bench, peer: Executor, network: str) -> Iterator[Row]:
-    steps = 2
-    watch = Stopwatch(bench, 2, steps)
+    steps = 4
+    watch = Stopwatch(bench, 3, steps)  # The heap is still growing in the first steps.
     variants = {"fp32": ({"trainer.precision": "32-true"}, 1.5)}
     if has_bf16(torch.device("cpu")):
         variants["bf16"] = ({}, 2)
