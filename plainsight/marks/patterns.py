@@ -49,7 +49,8 @@ def make_candidates(
 
 
 def _directions(count: int, faint: bool, rng: np.random.Generator) -> np.ndarray:
-    cycles = np.exp(rng.uniform(*np.log(FAINT_CYCLES if faint else STRONG_CYCLES), count))
+    fewest, most = np.log(FAINT_CYCLES if faint else STRONG_CYCLES)
+    cycles = np.exp(rng.uniform(fewest, most, count))
     kind, slanted = rng.random(count), rng.uniform(0.2, np.pi / 2 - 0.2, count)
     angles = np.select([kind < LEVEL, kind < LEVEL + UPRIGHT], [np.pi / 2, 0], slanted)
     return cycles[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
