@@ -17,6 +17,7 @@ from plainsight.photos.jpeg import jpeg_extras, jpeg_ladder
 from plainsight.photos.metadata import (
     Metadata,
     exif_block,
+    iptc_block,
     read_metadata,
     require_no_preview,
     without_pictures,
@@ -112,8 +113,7 @@ def _tiff_encoder(image: TiffImageFile, metadata: Metadata) -> Encoder:
         Base.XMLPacket: metadata.xmp,
         Base.InterColorProfile: metadata.icc_profile,
         Base.ImageResources: metadata.photoshop,
-        # Photoshop declares these bytes to be numbers, so they are taken unparsed.
-        Base.IPTCNAA: require_no_preview(image.tag.tagdata.get(Base.IPTCNAA, b"")),
+        Base.IPTCNAA: iptc_block(image),
     }
     extras = {"tags": metadata.tags | {tag: block for tag, block in blocks.items() if block}}
     compression = image.info["compression"]

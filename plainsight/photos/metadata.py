@@ -9,6 +9,7 @@ from typing import Any
 from PIL import Image, TiffImagePlugin
 from PIL.AvifImagePlugin import AvifImageFile
 from PIL.ExifTags import IFD, Base
+from PIL.IptcImagePlugin import getiptcinfo
 
 from plainsight.errors import PlainsightError
 
@@ -73,12 +74,24 @@ def require_no_preview(iptc: bytes) -> bytes:
     return iptc
 
 
+def iptc_block(image: TiffImagePlugin.TiffImageFile) -> bytes:
+    """Written anew, since Photoshop declares the tag to be numbers and Pillow keeps just one."""
+    block = b""
+    for (record, number), values in (getiptcinfo(image) or {}).items():
+        for value in values if isinstance(values, list) else [values]:
+            data = require_no_preview(value or b"")
+            block += struct.pack(">BBBH", 0x1C, record, number, len(data)) + data
+    return block
+
+
 def _exif(image: Image.Image) -> Image.Exif:
     if not isinstance(image, AvifImageFile):
         return image.getexif()
-    # Opening a turned AVIF rewrites its EXIF, in ASCII. Only the decoder still has the real one.
+    # Opening a turned AVIF rewrites its EXIF, in ASCII. Only the decoder has the real one, and
+    # an image drops its decoder once it is loaded.
     exif = Image.Exif()
-    exif.load(image._decoder.get_info()[4] or b"")
+    with AvifImageFile(image.filename) as unloaded:
+        exif.load(unloaded._decoder.get_info()[4] or b"")
     return exif
 
 

@@ -61,7 +61,7 @@ def test_another_keys_mark_and_another_photo_do_not_pass(files):
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])
 def test_a_black_and_white_photo_carries_its_mark_in_either_mode(tmp_path, mode):
-    source = saved(tmp_path / "a.png", scene(mode="L").convert(mode))
+    source = saved(tmp_path / "a.png", scene(mode="L").convert(mode), compress_level=0)
     mark = pattern()[..., :1] * np.float32([1, 1, 1] if mode == "L" else [1, -0.51, 0])
     marked = mark_file(source, tmp_path / "b.png", mark).destination
     [found] = find_marks(read([marked]), read([source]), [mark])

@@ -7,6 +7,7 @@ from PIL import Image, ImageCms
 from PIL.PngImagePlugin import PngInfo
 
 from plainsight.photos.marking import mark_file
+from plainsight.photos.thumbnails import thumbnail
 from tests.photos.making import SAMPLES, exiftool, pattern, psnr, saved, scene, tags
 
 OWNER = "© Zoë 山田"
@@ -58,6 +59,7 @@ def test_credits_and_colour_stay_and_thumbnails_go(tmp_path, name, options):
     encoded = base64.b64encode(preview)[:40]
     assert encoded in source.read_bytes()
 
+    assert thumbnail(source, 32).size == (160, 240)  # Reads the metadata after the pixels.
     marked = mark_file(source, tmp_path / "out" / name, pattern()).destination
     [found] = tags(marked)
     assert {tag: found.get(tag) for tag in credits} == credits
