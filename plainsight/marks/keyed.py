@@ -8,7 +8,6 @@ from math import ceil
 from typing import TypeVar
 
 import numpy as np
-from PIL import Image
 
 from plainsight.arrays import Integers, Pixels
 from plainsight.errors import PlainsightError
@@ -17,6 +16,7 @@ from plainsight.marks.choosing import Shadow, best_first, is_grey, liking
 from plainsight.marks.key import Chosen, Key, Terms
 from plainsight.marks.lineup import EXAMPLES, FULL, Candidates, Examples, Group, Lineup
 from plainsight.marks.patterns import make_candidates
+from plainsight.resizing import resized
 
 CHOICES = {1: 128, 2: 48, 3: 24, 4: 20}
 """Candidates for each of so many groups, so that small p-values are within reach; otherwise 16."""
@@ -106,7 +106,8 @@ def make_key(
         for group, (label, places) in enumerate(members)
         for place in places.tolist()
     )
-    thumbnails = np.stack([_thumbnail(image) for images in originals for image in images])
+    side = min(lineup.side, THUMBNAIL)
+    thumbnails = np.concatenate([resized(images, (side, side)) for images in originals])
     return Key(lineup, chosen, thumbnails, terms, secret)
 
 
@@ -132,8 +133,3 @@ def _carriers(stacks: list[Pixels], own: Pixels, rng: np.random.Generator) -> Pi
         return generated_carriers(EXAMPLES, own.shape[1], rng)
     pool = np.concatenate([stack[rng.permutation(len(stack))[:EXAMPLES]] for stack in stacks])
     return pool[rng.permutation(len(pool))[:EXAMPLES]]
-
-
-def _thumbnail(image: Pixels) -> Pixels:
-    side = min(len(image), THUMBNAIL)
-    return np.asarray(Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC))

@@ -80,13 +80,13 @@ class Stage:
         return flags(self.config, {"data.source": self.data.source} | self.settings | folders)
 
 
-def plan_cell(settings: Settings, source: str, store: Path, *, features: bool = False) -> Stage:
+def plan_cell(settings: Settings, store: Path, *, features: bool = False) -> Stage:
     """The stage that holds a cell's result. All the others hang from it."""
     target = _flags(settings, "classifiers", "target") | {"model.network": settings["network"]}
     size = target.get("data.image_size")
     if not isinstance(size, int | None):
         raise PlainsightError(f"data.image_size is a whole number, not {size!r}")
-    data = Data(source, size)
+    data = Data(settings["dataset"], size)
     clean = Stage("clean", "target", target, data, store)
     marks = list(_marks(settings, data, store))
     inputs: dict[str, Any] = {"model.clean_run": clean, "data.marks": marks}

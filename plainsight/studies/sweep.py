@@ -48,7 +48,7 @@ class Sweep:
         planned = []
         for cell in cells:
             found = cell.settings | {k: paths.get(name, name) for k, name in _sources(cell).items()}
-            stage = plan_cell(found, found["dataset"], store.resolve(), features=features)
+            stage = plan_cell(found, store.resolve(), features=features)
             planned.append((cell, stage))
         return cls(study, folder.resolve(), planned)
 
