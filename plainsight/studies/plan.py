@@ -24,6 +24,12 @@ SQUARES = ("badnets-c", "badnets-d", "mib")
 open_source = cache(load_source)
 
 
+def named_sources(settings: Settings) -> dict[str, str]:
+    """The settings that name a data set."""
+    given = {key: value for key, value in settings.items() if isinstance(value, str)}
+    return {key: given[key] for key in given if key == "dataset" or key.endswith(".other_data")}
+
+
 @dataclass(frozen=True)
 class Data:
     source: str
@@ -55,7 +61,9 @@ class Stage:
     @cached_property
     def folder(self) -> Path:
         config = self.config and read_config(self.config)
-        deciding = [config, self.settings, self.data.identity, [s.folder.name for s in self.needs]]
+        sources = named_sources(self.settings)
+        settings = self.settings | {key: Data(sources[key], None).identity for key in sources}
+        deciding = [config, settings, self.data.identity, [s.folder.name for s in self.needs]]
         digest = hashlib.sha256(json.dumps(deciding, sort_keys=True, default=str).encode())
         name = self.config if self.kind == "mark" else self.kind
         return self.store / f"{name}-{digest.hexdigest()[:12]}"

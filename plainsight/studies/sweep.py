@@ -15,18 +15,12 @@ from tqdm import tqdm
 from plainsight.errors import PlainsightError
 from plainsight.files import write_json
 from plainsight.report.results import FORMAT_VERSION, MANIFEST_FILE
-from plainsight.studies.plan import Stage, plan_cell, unfinished
+from plainsight.studies.plan import Stage, named_sources, plan_cell, unfinished
 from plainsight.studies.settings import DEFAULTS, refuse_unknown
 from plainsight.studies.study import Cell, Study
 
 if TYPE_CHECKING:  # They import torch, which a finished study does not wait for.
     from plainsight.studies.workers import Job, LocalWorkers, SlurmWorkers
-
-
-def _sources(cell: Cell) -> dict[str, str]:
-    """The settings that name a data set."""
-    given = {key: value for key, value in cell.settings.items() if isinstance(value, str)}
-    return {key: given[key] for key in given if key == "dataset" or key.endswith(".other_data")}
 
 
 @dataclass(frozen=True)
@@ -40,14 +34,16 @@ class Sweep:
     def plan(cls, study: Study, folder: Path, store: Path, paths: Mapping[str, str]) -> "Sweep":
         cells = list(study.cells())
         # The command line turns the hyphens of an option's name into underscores.
-        names = {name.replace("-", "_"): name for c in cells for name in _sources(c).values()}
+        used = {name for cell in cells for name in named_sources(cell.settings).values()}
+        names = {name.replace("-", "_"): name for name in sorted(used)}
         for name in paths:
             refuse_unknown("data set in --paths", name.replace("-", "_"), names)
         paths = {names[name.replace("-", "_")]: path for name, path in paths.items()}
         features = any(figure["kind"] == "features" for figure in study.figures)
         planned = []
         for cell in cells:
-            found = cell.settings | {k: paths.get(name, name) for k, name in _sources(cell).items()}
+            sources = named_sources(cell.settings)
+            found = cell.settings | {key: paths.get(name, name) for key, name in sources.items()}
             stage = plan_cell(found, store.resolve(), features=features)
             planned.append((cell, stage))
         return cls(study, folder.resolve(), planned)

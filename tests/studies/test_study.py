@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from PIL import Image
 
 from plainsight.cli import main
 from plainsight.cli.sweep import sweep
@@ -98,10 +99,18 @@ def test_paths_reach_a_data_set_with_a_hyphen_in_its_name(write, tmp_path, monke
     assert "absent" in capsys.readouterr().err
 
 
-def test_paths_reach_the_data_of_narcissuss_surrogate(write, tiny_source, tmp_path):
+def test_a_surrogates_data_counts_by_its_content_and_not_its_path(write, tiny_source, tmp_path):
     study = load_study(write("settings: {method: narcissus, narcissus.model.other_data: cifar100}"))
-    paths = {"cifar10": str(tiny_source), "cifar100": "moved"}
-    assert "'moved'" in repr(Sweep.plan(study, tmp_path, tmp_path, paths))
+
+    def folder(name, level):
+        for part in ("train/a", "train/b", "test/a", "test/b"):
+            (tmp_path / name / part).mkdir(parents=True)
+            Image.new("L", (32, 32), level).save(tmp_path / name / part / "0.png")
+        paths = {"cifar10": str(tiny_source), "cifar100": str(tmp_path / name)}
+        [(_, result)] = Sweep.plan(study, tmp_path, tmp_path, paths).cells
+        return result.folder
+
+    assert folder("first", 0) == folder("moved", 0) != folder("other", 9)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
