@@ -14,7 +14,8 @@ class Marks:
     source: str = "cifar10"
     count: int = 250
     strength: int | None = 16
-    shadow: bool = True
+    shadow: bool | str = True
+    """A timm model's name, or True for a network trained on the other half."""
     fraction: float = 1.0
     """Of the clean half, which is then also all that the suspect trains on."""
 
@@ -55,6 +56,15 @@ def _required(**settings: Any) -> Case:
 PHOTOS = Marks("imagenette", count=284, strength=None, shadow=False)
 _ALL_PHOTOS = {"data.whole": True, "data.test_fraction": 0.25}
 _PRETRAINED = {"model.network": "timm/resnet18.a1_in1k", "model.pretrained": True, "model.lr": 1e-3}
+_FROM_SCRATCH = Case(
+    PHOTOS, _ALL_PHOTOS | {"data.preprocess": ["jpeg:75", "resize:64"]}, epochs=30, owners=5
+)
+_FINE_TUNED = Case(
+    PHOTOS,
+    _ALL_PHOTOS | _PRETRAINED | {"data.preprocess": ["jpeg:75", "resize:96"]},
+    epochs=5,
+    owners=5,
+)
 
 CASES = {
     "marked-250": Case(keys=30, owners=5, targets={0.001: 0.95}),
@@ -66,19 +76,11 @@ CASES = {
     "resize-jpeg": _required(data__preprocess=["resize:24", "jpeg:75"]),
     "randaugment": _required(model__randaugment=9),
     "mixup-cutmix": _required(model__mixup=0.2, model__cutmix=1.0),
-    "photos": Case(
-        PHOTOS,
-        _ALL_PHOTOS | {"data.preprocess": ["jpeg:75", "resize:64"]},
-        30,
-        owners=5,
-        targets={0.01: 0.9},
-    ),
-    "photos-fine-tuned": Case(
-        PHOTOS,
-        _ALL_PHOTOS | _PRETRAINED | {"data.preprocess": ["jpeg:75", "resize:96"]},
-        epochs=5,
-        owners=5,
-        targets={0.01: 0.75},
+    "photos": replace(_FROM_SCRATCH, targets={0.01: 0.9}),
+    "photos-fine-tuned": replace(_FINE_TUNED, targets={0.01: 0.75}),
+    "photos-one-owner": replace(_FROM_SCRATCH, owners=1),
+    "photos-fine-tuned-shadow": replace(
+        _FINE_TUNED, marks=replace(PHOTOS, shadow="mobilenetv3_small_100.lamb_in1k")
     ),
     "cifar100": Case(Marks("cifar100", count=25), epochs=20),
     **{f"marked-{count}": Case(Marks(count=count)) for count in (25, 50, 100)},

@@ -77,6 +77,7 @@ class Trials:
         def publish() -> float:
             source = load_source(self.paths[marks.source])
             label = number % 10 * (len(source.classes) // 10)
+            shadow = str(self.shadow(marks.source)) if marks.shadow is True else marks.shadow
             done = mark(
                 self.originals(marks, label),
                 key=folder / "owner.key",
@@ -84,7 +85,7 @@ class Trials:
                 label=source.classes[label],
                 count=marks.count,
                 strength=marks.strength,
-                shadow=str(self.shadow(marks.source)) if marks.shadow else None,
+                shadow=shadow or None,
             )
             indices = np.array([int(each.destination.stem) for each in done.marked])
             saved = np.stack([np.asarray(Image.open(each.destination)) for each in done.marked])

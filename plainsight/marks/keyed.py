@@ -26,7 +26,7 @@ MAX_COUNT = 100_000
 PROBED = 32
 """The most originals of a group that the key keeps at full size, for queries."""
 THUMBNAIL = 64
-FAINT_AMPLITUDE = 10
+FAINT_AMPLITUDE = 12
 """A mark that is kept faint is put on queries this strongly, in 8-bit levels."""
 
 Item = TypeVar("Item")

@@ -26,11 +26,20 @@ def test_most_of_every_strong_pattern_outlasts_shrinking_and_jpeg():
     assert min(shares) > 0.5
 
 
-def test_a_faint_pattern_is_colour_alone_unless_the_images_are_grey():
-    assert np.abs(candidates(128, faint=True).mean(axis=-1)).max() < 0.01
-    grey = candidates(128, faint=True, grey=True)
-    assert not np.ptp(grey, axis=-1).any()
-    assert grey.std(axis=(1, 2, 3)) == pytest.approx(0.4, abs=0.01)
+def test_a_faint_pattern_is_green_against_magenta_unless_the_images_are_grey():
+    red, green, blue = np.moveaxis(candidates(128, faint=True), -1, 0)
+    assert np.array_equal(red, blue)
+    assert (red * green <= 0).all()
+    assert not np.ptp(candidates(128, faint=True, grey=True), axis=-1).any()
+
+
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize("side", [16, 128])
+def test_a_groups_faint_patterns_are_about_as_strong_and_lie_at_all_heights(side, grey):
+    energy = np.square(candidates(side, faint=True, grey=grey)[:20]).mean(axis=(2, 3))
+    assert np.sqrt(energy.mean(axis=1)) == pytest.approx(0.37, abs=0.05)
+    heights = energy @ np.arange(side) / energy.sum(axis=1) / side
+    assert np.histogram(heights, bins=4, range=(0, 1))[0].min() >= 3
 
 
 @pytest.mark.parametrize(("count", "strength"), [(1, 16), (25, 16), (250, 16), (250, None)])
