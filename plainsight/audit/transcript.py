@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from plainsight.audit.suspects.base import Answer, Suspect
 from plainsight.audit.suspects.replies import read_reply
 from plainsight.errors import PlainsightError
 
-BATCH_BYTES = 2**28
+BATCH_BYTES, LOT_BYTES = 2**28, 2**22
 
 
 class Transcript:
@@ -32,8 +33,8 @@ class Transcript:
     def ask(self, stacks: Iterable[Pixels]) -> list[Answer]:
         queries: list[str] = []
         missing: dict[str, Pixels] = {}
-        for image in _images(stacks):
-            queries.append(query := hashlib.sha256(image.data).hexdigest())
+        for query, image in _hashed(stacks):
+            queries.append(query)
             if query not in self._known:
                 missing[query] = image
                 if len(missing) * image.nbytes >= BATCH_BYTES:
@@ -63,6 +64,18 @@ class Transcript:
         return self._answers[raw]
 
 
-def _images(stacks: Iterable[Pixels]) -> Iterator[Pixels]:
-    for stack in stacks:
-        yield from np.ascontiguousarray(stack)
+def _hashed(stacks: Iterable[Pixels]) -> Iterator[tuple[str, Pixels]]:
+    """One lot of images is hashed while the next is made, which takes about as long."""
+    with ThreadPoolExecutor(1) as thread:
+        behind, lot, size = thread.submit(_with_hashes, []), [], 0
+        for stack in stacks:
+            lot += list(np.ascontiguousarray(stack))
+            if (size := size + stack.nbytes) >= LOT_BYTES:
+                ready, behind, lot, size = behind, thread.submit(_with_hashes, lot), [], 0
+                yield from ready.result()
+        last = _with_hashes(lot)
+        yield from behind.result() + last
+
+
+def _with_hashes(images: list[Pixels]) -> list[tuple[str, Pixels]]:
+    return [(hashlib.sha256(image.data).hexdigest(), image) for image in images]
