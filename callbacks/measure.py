@@ -135,8 +135,7 @@ def _describe(mark: Mark, source: Source) -> dict[str, Any]:
     entry |= {"source_class": mark.source_class, "target_class": mark.target_class}
     entry["source_name"] = None if mark.source_class is None else source.classes[mark.source_class]
     entry["target_name"] = source.classes[mark.target_class]
-    originals = source.train.pixels[mark.indices]
-    errors = np.square((originals + mark.changes).clip(0, 255) - originals, dtype=np.float32)
+    errors = np.square(np.subtract(*mark.before_and_after(source.train.pixels), dtype=np.float32))
     # A secret Mark's exact PSNR would tell its candidates apart, so it is rounded.
     psnr = 10 * np.log10(255**2 / errors.mean()) if errors.any() else None
     return entry | {"psnr": psnr and round(float(psnr), 0 if mark.secret else 2)}

@@ -46,8 +46,7 @@ class SavePictures(Callback):
 
 
 def _pictures(mark: Mark, pixels: Pixels) -> dict[str, Pixels]:
-    before = pixels[mark.indices[:PICTURED_IMAGES]]
-    after = (before + mark.changes[:PICTURED_IMAGES]).clip(0, 255).astype(np.uint8)
+    before, after = mark.before_and_after(pixels, PICTURED_IMAGES)
     pictures = {"marked": np.vstack([np.hstack(list(row)) for row in (before, after)])}
     stamp = mark.stamp
     if isinstance(stamp, Additive):  # Stretched over the whole range, to be seen.

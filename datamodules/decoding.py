@@ -1,7 +1,6 @@
 """Decoding a split's images to one array on disk."""
 
 import io
-import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
@@ -11,6 +10,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from plainsight.arrays import Pixels
+from plainsight.cores import usable_cores
 from plainsight.datamodules.formats import Split, Stored
 from plainsight.errors import PlainsightError
 from plainsight.photos.opening import as_rgb, opened, orientation, upright
@@ -58,7 +58,7 @@ def decode_to_file(split: Split, size: tuple[int, int], path: Path) -> None:
     images = split.images()
     with (
         path.open("wb") as file,
-        ThreadPoolExecutor(os.cpu_count()) as pool,
+        ThreadPoolExecutor(usable_cores()) as pool,
         tqdm(desc="Decoding", total=len(split.labels), leave=False, disable=None) as bar,
     ):
         np.lib.format.write_array_header_1_0(file, header)

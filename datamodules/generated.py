@@ -8,11 +8,12 @@ from plainsight.datamodules.formats import Listing, Split
 
 CLASSES = ("disc", "ring", "dots", "square", "frame", "cross", "saltire", "bars", "posts", "wedge")
 SIDE = 32
+TRAIN_IMAGES, TEST_IMAGES = 10_000, 2_000
 
 
-def generate(train: int = 10_000, test: int = 2_000) -> Listing:
+def generate() -> Listing:
     """Shapes of any colour, size and place, on cloudy backgrounds."""
-    return Listing(CLASSES, _split(train, seed=0), _split(test, seed=1))
+    return Listing(CLASSES, _split(TRAIN_IMAGES, seed=0), _split(TEST_IMAGES, seed=1))
 
 
 def _split(count: int, seed: int) -> Split:

@@ -1,4 +1,4 @@
-"""`python -m plainsight`: how child runs start the command line."""
+"""`python -m plainsight`, the same as the `plainsight` script."""
 
 from plainsight.cli import main
 

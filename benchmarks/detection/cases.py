@@ -21,7 +21,8 @@ class Marks:
 
     @property
     def name(self) -> str:
-        return f"{self.data}-{self.count}-{self.strength}-{'shadow' if self.shadow else 'none'}"
+        shadow = "shadow" if self.shadow is True else self.shadow or "none"
+        return f"{self.data}-{self.count}-{self.strength}-{shadow}"
 
     @property
     def data(self) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from plainsight.arrays import Integers
+from plainsight.arrays import Integers, Pixels
 from plainsight.errors import PlainsightError
 from plainsight.files import write_bytes
 from plainsight.marks.stamps import Additive, Patch, Stamp
@@ -52,6 +52,11 @@ class Mark:
             raise ValueError("a Mark's changes are int16, and its indices and labels integers")
         if self.stamp is not None:  # Raises unless the stamp fits such images.
             self.stamp.apply(np.zeros((1, *self.changes.shape[1:]), np.uint8))
+
+    def before_and_after(self, train: Pixels, most: int | None = None) -> tuple[Pixels, Pixels]:
+        """The changed images, given the source's whole training set."""
+        before = train[self.indices[:most]]
+        return before, (before + self.changes[:most]).clip(0, 255).astype(np.uint8)
 
     def save(self, path: Path) -> None:
         about: dict[str, Any] = dict(vars(self), version=FORMAT_VERSION)

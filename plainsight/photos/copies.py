@@ -29,9 +29,8 @@ NEAR = 0.55
 class Finding:
     original: int | None
     """Which original this is a copy of, if any."""
-    present: bool = False
     share: float = 0.0
-    """About how much of a freshly made mark's amplitude is there; 0 unless it is present."""
+    """About how much of a freshly made mark's amplitude is there; 0 if none is found."""
 
 
 def find_marks(
@@ -53,7 +52,7 @@ def find_marks(
         for index in np.argsort(distances)[:SHORTLIST].tolist():
             same, residual, share = _measure(copy, originals[index], patterns[index], strength)
             if same:
-                matches.append((residual, Finding(index, share > 0, share)))
+                matches.append((residual, Finding(index, share)))
         findings.append(min(matches, key=lambda match: match[0])[1] if matches else Finding(None))
     return findings
 

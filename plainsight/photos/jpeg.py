@@ -12,7 +12,7 @@ from plainsight.photos.metadata import Metadata
 
 FULL_COLOUR, HALF_WIDTH_COLOUR = 0, 1
 MAX_CYCLES = 12
-"""How often the finest pattern repeats across an image."""
+"""Across an image: more than the finest pattern has, since masking spreads it."""
 
 
 def jpeg_ladder(image: JpegImageFile, sideways: bool, file_size: int) -> list[dict[str, Any]]:

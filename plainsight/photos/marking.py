@@ -78,4 +78,4 @@ def _carries(copy: Path, source: Path, pattern: Levels, strength: float | None) 
     with opened(copy) as marked, opened(source) as original:
         after, before = squashed(marked, 64)[None], squashed(original, 64)[None]
     [finding] = find_marks(after, before, [pattern], strength)
-    return finding.present and finding.share > 0.7
+    return finding.share > 0.7

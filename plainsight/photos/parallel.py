@@ -1,6 +1,5 @@
 """Working through many files at once, with progress, past the bad ones."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,6 +7,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from plainsight.cores import usable_cores
 from plainsight.photos.opening import Refusal
 
 Item = TypeVar("Item")
@@ -17,8 +17,7 @@ MAX_WORKERS = 8
 
 
 def worker_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_WORKERS)
+    return min(usable_cores(), MAX_WORKERS)
 
 
 def for_each(

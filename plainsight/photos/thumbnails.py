@@ -8,7 +8,7 @@ from plainsight.arrays import Pixels
 from plainsight.files import file_sha256
 from plainsight.photos.eligibility import require_markable
 from plainsight.photos.marking import require_strength
-from plainsight.photos.opening import Refusal, is_sideways, opened, orientation, squashed
+from plainsight.photos.opening import Refusal, opened, squashed
 from plainsight.photos.parallel import for_each
 from plainsight.photos.rehearsal import rehearse
 
@@ -18,8 +18,6 @@ class Thumbnail:
     path: Path
     pixels: Pixels
     sha256: str
-    size: tuple[int, int]
-    """The upright photo's width and height."""
 
 
 def thumbnail(
@@ -32,12 +30,10 @@ def thumbnail(
     with opened(path) as image:
         if markable:
             require_markable(image, path)
-        width, height = image.size
         pixels = squashed(image, side)
-        size = (height, width) if is_sideways(orientation(image)) else (width, height)
         if markable:
             rehearse(image, path, strength)
-        return Thumbnail(path, pixels, file_sha256(path), size)
+        return Thumbnail(path, pixels, file_sha256(path))
 
 
 def thumbnails(

@@ -34,7 +34,7 @@ def draw_figures(results: Results) -> Iterator[tuple[str, bytes]]:
         others = [axis for axis in results.varying() if axis not in axes.values()]
         if kind == "features" or (kind == "heatmap" and "method" not in axes.values()):
             others.append("method")
-        # A method without a stamp, such as keyed, has pictures but no ASR to draw.
+        # A method without a stamp has pictures but no ASR to draw.
         drawn = [each for each in summaries if kind == "examples" or each.mean("asr") is not None]
         places = ((each, [f"{axis} {each.labels[axis]}" for axis in others]) for each in drawn)
         for place, group in grouped(places, lambda pair: ", ".join(pair[1])).items():

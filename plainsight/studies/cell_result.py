@@ -67,8 +67,7 @@ def _owner(entry: dict[str, Any], mark_run: Path, marked: Path, clean: Path) -> 
 
 def _save_example(source: Source, mark: Mark, path: Path) -> None:
     """One image before and after, side by side, with the two labels in the file's text."""
-    before = source.train.pixels[mark.indices[0]]
-    after = (before + mark.changes[0]).clip(0, 255).astype(np.uint8)
+    [before], [after] = mark.before_and_after(source.train.pixels, 1)
     text = PngInfo()
     text.add_text("before", source.classes[source.train.labels[mark.indices[0]]])
     text.add_text("after", source.classes[mark.labels[0]])

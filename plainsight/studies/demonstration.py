@@ -12,6 +12,7 @@ from tqdm import tqdm
 from plainsight.audit.suspects.opening import open_suspect
 from plainsight.audit.suspects.wrappers import LabelsOnly
 from plainsight.audit.verdict import Verdict, audit_in_memory
+from plainsight.cores import usable_cores
 from plainsight.datamodules.loading import load_source
 from plainsight.datamodules.source import halves
 from plainsight.marks.key import Key
@@ -33,7 +34,7 @@ class Demonstration:
 
     def fit(self, name: str, config: str, settings: dict[str, Any]) -> Metrics:
         """One run, on half of the cores, so that two go side by side."""
-        threads = int(os.environ.get("OMP_NUM_THREADS") or max(1, (os.cpu_count() or 1) // 2))
+        threads = int(os.environ.get("OMP_NUM_THREADS") or max(1, usable_cores() // 2))
         with tqdm(desc=f"{name:<8}", unit="epoch", mininterval=1, leave=False) as bar:
 
             def show(done: int, most: int) -> None:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 from sklearn.manifold import TSNE
-from torch.nn.functional import interpolate
 
 from plainsight.arrays import Pixels
 from plainsight.datamodules.source import Source
 from plainsight.files import atomic_path
 from plainsight.marks.mark import Mark
 from plainsight.networks import Network, build_network, load_checkpoint, to_inputs
+from plainsight.resizing import resized
 
 IMAGES_PER_CLASS = 200
 STAMPED_IMAGES = 50
@@ -27,12 +27,12 @@ def save_features(source: Source, mark: Mark, marked: Path, clean: Path, path: P
     else:
         name = source.classes[mark.source_class]
         sources = test.pixels[test.labels == mark.source_class]
-    published = (source.train.pixels[mark.indices] + mark.changes).clip(0, 255).astype(np.uint8)
+    _, published = mark.before_and_after(source.train.pixels, STAMPED_IMAGES)
     groups = [
         (name, sources[:IMAGES_PER_CLASS]),
         (target, test.pixels[test.labels == mark.target_class][:IMAGES_PER_CLASS]),
         (f"{name}, stamped", mark.stamp.apply(sources[-STAMPED_IMAGES:])),
-        ("marked images", published[:STAMPED_IMAGES]),
+        ("marked images", published),
     ]
     names, stacks = zip(*groups, strict=True)
     trained = load_checkpoint(marked)
@@ -50,6 +50,6 @@ def save_features(source: Source, mark: Mark, marked: Path, clean: Path, path: P
 
 @torch.no_grad()
 def _embed(network: Network, pixels: Pixels, size: tuple[int, int]) -> Any:
-    batches = (interpolate(batch, size, mode="bicubic") for batch in to_inputs(pixels).split(64))
+    batches = to_inputs(resized(pixels, size)).split(64)
     features = torch.cat([network.features(batch) for batch in batches]).numpy()
     return TSNE(perplexity=min(30, len(pixels) / 4), random_state=0).fit_transform(features)

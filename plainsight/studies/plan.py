@@ -42,6 +42,11 @@ class Data:
     def identity(self) -> str:
         return self.source if self.source in CLASS_COUNTS else self.open().fingerprint
 
+    def identity_of(self, other: str) -> str:
+        """Another source's, at the size of this one's images, as a method reads it."""
+        side = None if other in CLASS_COUNTS else min(self.open().image_size)
+        return Data(other, side).identity
+
     @property
     def class_count(self) -> int:
         return CLASS_COUNTS.get(self.source) or len(self.open().classes)
@@ -62,7 +67,7 @@ class Stage:
     def folder(self) -> Path:
         config = self.config and read_config(self.config)
         sources = named_sources(self.settings)
-        settings = self.settings | {key: Data(sources[key], None).identity for key in sources}
+        settings = self.settings | {key: self.data.identity_of(sources[key]) for key in sources}
         deciding = [config, settings, self.data.identity, [s.folder.name for s in self.needs]]
         digest = hashlib.sha256(json.dumps(deciding, sort_keys=True, default=str).encode())
         name = self.config if self.kind == "mark" else self.kind

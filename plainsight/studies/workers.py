@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import torch
 from filelock import FileLock
 
+from plainsight.cores import usable_cores
 from plainsight.errors import PlainsightError
 from plainsight.files import write_text
 from plainsight.studies.cell_result import write_result
@@ -79,10 +80,9 @@ class LocalWorkers:
     poll_seconds = 0.05
 
     def __init__(self, group: str, count: int | None) -> None:
-        gpus = visible_gpus()
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        count = count or len(gpus) or cores or 1
-        self.group, self.threads = group, max(1, (cores or 1) // count)
+        gpus, cores = visible_gpus(), usable_cores()
+        count = count or len(gpus) or cores
+        self.group, self.threads = group, max(1, cores // count)
         if "OMP_NUM_THREADS" in os.environ:
             self.threads = min(self.threads, torch.get_num_threads())
         self.free: SimpleQueue[str | None] = SimpleQueue()

@@ -43,20 +43,20 @@ def test_only_a_marked_copy_passes(files, tmp_path, platform):
     originals = read(sources)
     found = find_marks(downloaded(marked, platform, tmp_path), originals, PATTERNS)
     assert [each.original for each in found] == list(range(COUNT))
-    assert all(each.present and 0.6 < each.share <= 1 for each in found)
+    assert all(0.6 < each.share <= 1 for each in found)
 
     found = find_marks(downloaded(sources, platform, tmp_path), originals, PATTERNS)
     assert [each.original for each in found] == list(range(COUNT))
-    assert not any(each.present or each.share for each in found)
+    assert not any(each.share for each in found)
 
 
 def test_another_keys_mark_and_another_photo_do_not_pass(files):
     sources, marked = files
     found = find_marks(read(marked), read(sources), PATTERNS[1:] + PATTERNS[:1])
-    assert not any(each.present for each in found)
+    assert not any(each.share for each in found)
     # These carry the very pattern that is looked for, but on other photos.
     found = find_marks(read(marked[:1]), read(sources[1:]), PATTERNS[:1] * (COUNT - 1))
-    assert (found[0].original, found[0].present) == (None, False)
+    assert (found[0].original, found[0].share) == (None, 0)
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])

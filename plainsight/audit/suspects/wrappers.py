@@ -32,20 +32,17 @@ class LabelsOnly:
 
 
 class Noisy(LabelsOnly):
-    """Gives the top label, but for a `share` of all images one drawn uniformly from `classes`.
+    """Gives the top label, but for a `share` of all images one drawn uniformly from its classes.
 
     The noise depends on the seed and the image alone, so order and resuming do not change it.
-    `classes` are the suspect's own unless given.
     """
 
-    def __init__(
-        self, suspect: Suspect, share: float, seed: int, classes: Sequence[str] | None = None
-    ) -> None:
+    def __init__(self, suspect: Suspect, share: float, seed: int) -> None:
         super().__init__(suspect)
         self.name = f"{suspect.name}, noise {share} with seed {seed}"
         self._share = share
         self._seed = f"{seed}:".encode()
-        self._classes = classes or cast(Sequence[str], suspect.dialect.get("classes"))
+        self._classes = cast(Sequence[str], suspect.dialect.get("classes"))
         if not 0 <= share <= 1:
             raise PlainsightError(f"the share of noisy answers must be from 0 to 1, not {share}")
         if not self._classes:
