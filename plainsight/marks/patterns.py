@@ -21,9 +21,10 @@ GREEN_MAGENTA, ORANGE_BLUE = np.array([[1, -2, 1] / np.sqrt(6), [1, 0, -1] / np.
 LEVEL, UPRIGHT = 0.3, 0.15
 """The shares of waves that run straight across, which a flip leaves alone, and straight down."""
 
-BAND = 0.16
-"""The standard deviation of a faint pattern's band, as a share of the image's height."""
-FAINT_POWER = 0.4
+BAND_WIDTHS = (0.11, 0.22)
+"""Standard deviations, as shares of the image's height."""
+FAINT_POWER = 0.45
+"""Before clipping, which lets a band come near 36 dB with no change over 16 levels."""
 
 POOL = 6
 """How many strong patterns are compared for each one that is kept."""
@@ -34,7 +35,7 @@ HARDY_ONE_IN = 3
 def make_candidates(
     groups: int, choices: int, side: int, rng: np.random.Generator, *, faint: bool, grey: bool
 ) -> NDArray[np.int8]:
-    """(groups, choices, side, side, 3), unlike each other."""
+    """(groups, choices, side, side, 3)."""
     if faint:
         patterns = np.concatenate([_bands(choices, side, grey, rng) for _ in range(groups)])
     else:
@@ -43,7 +44,7 @@ def make_candidates(
 
 
 def _bands(count: int, side: int, grey: bool, rng: np.random.Generator) -> Levels:
-    """Smooth waves of equal power, each in a band at a height of its own.
+    """Smooth waves of about equal power, each in a band at a height of its own.
 
     A network tells only a few kinds of faint wave apart, and the height adds to them. Photos
     have least of green against magenta, so any other colour would be drowned.
@@ -52,13 +53,14 @@ def _bands(count: int, side: int, grey: bool, rng: np.random.Generator) -> Level
     directions = _directions(count, cycles, rng) * min(side / GRID, 1)
     colours = _turned((count, 1), rng) * (np.ones(3) if grey else GREEN_MAGENTA)
     rows, heights = (np.arange(side) + 0.5) / side, np.linspace(0.05, 0.95, count)[:, None]
-    bands = np.exp(-np.square((rows - heights) / BAND) / 2, dtype=np.float32)
+    widths = rng.uniform(*BAND_WIDTHS, (count, 1))
+    bands = np.exp(-np.square((rows - heights) / widths) / 2, dtype=np.float32)
     waves = _render(directions, colours, side) * bands[..., None, None]
     return (FAINT_POWER * waves / _power(waves, (1, 2, 3))).clip(-1, 1)
 
 
 def _stripes(count: int, side: int, grey: bool, rng: np.random.Generator) -> Levels:
-    """Nearly square waves all over the image, which make the most of a bound on each pixel."""
+    """Nearly square waves, unlike each other, which make the most of a bound on each pixel."""
 
     def squared(chosen: np.ndarray, side: int) -> Levels:
         waves = _render(directions[chosen], colours[chosen], side)

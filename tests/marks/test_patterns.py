@@ -37,7 +37,7 @@ def test_a_faint_pattern_is_green_against_magenta_unless_the_images_are_grey():
 @pytest.mark.parametrize("side", [16, 128])
 def test_a_groups_faint_patterns_are_about_as_strong_and_lie_at_all_heights(side, grey):
     energy = np.square(candidates(side, faint=True, grey=grey)[:20]).mean(axis=(2, 3))
-    assert np.sqrt(energy.mean(axis=1)) == pytest.approx(0.37, abs=0.05)
+    assert np.sqrt(energy.mean(axis=1)) == pytest.approx(0.39, abs=0.07)
     heights = energy @ np.arange(side) / energy.sum(axis=1) / side
     assert np.histogram(heights, bins=4, range=(0, 1))[0].min() >= 3
 
