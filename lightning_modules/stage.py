@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
+from reprlib import repr as shortened
 
 import numpy as np
 import torch
@@ -76,8 +77,9 @@ class Stage(LightningModule, ABC):
         checkpoint = load_checkpoint(path)
         if checkpoint.classes != self.data.source.classes:
             raise PlainsightError(
-                f"the checkpoint {path} does not fit the data: its {len(checkpoint.classes)} "
-                f"classes are not the data's {len(self.data.source.classes)}"
+                f"the checkpoint {path} does not fit the data: its classes are "
+                f"{shortened(checkpoint.classes)}, and the data's "
+                f"{shortened(self.data.source.classes)}. Pass its run's --data.source"
             )
         if checkpoint.image_size != self.data.input_size:
             raise PlainsightError(

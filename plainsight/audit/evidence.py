@@ -31,7 +31,7 @@ class Evidence:
 
     def begin(self, key: Key, suspect: Suspect, plan: Plan, carriers: Pixels | None) -> None:
         """Fix the settings before the first query, or find them the same as last time."""
-        if any((self.folder / each.name).exists() for each in key.chosen):
+        if key.has_images_in(self.folder):
             raise PlainsightError(
                 f"{self.folder} holds your images, and would get the key: choose another --out"
             )

@@ -42,6 +42,8 @@ def _dispatch(arguments: list[str]) -> None:
         print("usage: plainsight COMMAND [--help]\n")
         for command, summary in (COMMANDS | TRAINER_COMMANDS).items():
             print(f"  {command:<10}{summary}")
+    elif name == "--version":
+        print(import_module("importlib.metadata").version("plainsight-audit"))
     elif name in TRAINER_COMMANDS:
         import_module("plainsight.cli.trainer").run()
     elif name in COMMANDS:

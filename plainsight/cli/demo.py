@@ -16,7 +16,6 @@ def demo(*, out: Path, data: str = "generated", epochs: int = 12) -> None:
     from plainsight.studies.demonstration import Demonstration, side_by_side
 
     load_source(data)  # Download and decode once, and where the user can see it.
-    (out / "result.json").unlink(missing_ok=True)
     runs = Demonstration(data, out, epochs)
     side_by_side(runs.shadow, runs.clean_target)
     paper, audits = side_by_side(runs.paper_method, runs.keyed_method)
@@ -34,4 +33,6 @@ def demo(*, out: Path, data: str = "generated", epochs: int = 12) -> None:
     print("\nThe keyed audit, by labels alone, of a model trained on keyed marks and a clean one:")
     for role, verdict in audits.items():
         print(f"  {role:<8}{verdict}")
+    if data == "generated":
+        print("\nThese shapes say nothing of real images: try --data cifar10 with another --out.")
     print(f"\nWrote {out / 'result.json'}")

@@ -103,6 +103,10 @@ class Key:
         real = [group.pattern(one) for group, one in zip(self.lineup.groups, draw, strict=True)]
         return [real[each.group] for each in self.chosen]
 
+    def has_images_in(self, folder: Path) -> bool:
+        """Whether the originals or the marked files lie there, by their names."""
+        return any((folder / each.name).exists() for each in self.chosen)
+
     def to_bytes(self) -> bytes:
         return b"%s %d %s\n%s" % (MAGIC, FORMAT_VERSION, self.commitment.encode(), self.body)
 

@@ -4,8 +4,10 @@ import hashlib
 import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from plainsight.audit.evidence import REPORT, Evidence
 from plainsight.audit.plan import Plan, schedule
@@ -76,6 +78,9 @@ def audit(
         _read_mapping(mapping) if isinstance(mapping, str) else mapping or {},
     )
     most = schedule(owned.lineup, plan).queries
+    kind, _, place = str(suspect).partition(":")
+    if kind == "manual" and owned.has_images_in(Path(place).expanduser()):
+        raise PlainsightError(f"{place} holds your images, and would get the unmarked queries")
     others = read_carriers(carriers, owned.lineup.side, owned.thumbnails) if carriers else None
     outside = outside_value(owned, key_path, outside)
     # This also shows a ledger that cannot be kept, before any query is paid for.
@@ -86,6 +91,7 @@ def audit(
     with ExitStack() as opened:
         if isinstance(suspect, str | Path):
             suspect = opened.enter_context(closing(open_suspect(str(suspect), options)))
+        _require_known_labels(plan.mapping, suspect)
         if dry_run:
             return DryRun(most)
         model = LabelsOnly(suspect) if labels_only else suspect
@@ -112,6 +118,17 @@ def _read_mapping(text: str) -> Mapping:
     except (yaml.YAMLError, AttributeError):
         pass
     raise PlainsightError("--mapping is written like '{dog: [beagle, pug], cat: 281}'")
+
+
+def _require_known_labels(mapping: Mapping, suspect: Suspect) -> None:
+    """A mistyped name would use up the whole budget for nothing."""
+    classes = cast(list[str], suspect.dialect.get("classes"))
+    for name in chain.from_iterable(mapping.values()):
+        if classes and name not in classes:
+            near = [each for each in classes if name.casefold() in each.casefold()][:3]
+            near = near or get_close_matches(name, classes)
+            hint = f"; did you mean {' or '.join(map(repr, near))}?" if near else ""
+            raise PlainsightError(f"the mapping's {name!r} is no class of the suspect{hint}")
 
 
 def _question(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from plainsight.errors import PlainsightError
 from plainsight.marks.key import Key
 from plainsight.marks.outside import outside_value
 
@@ -49,6 +50,8 @@ def check(files: list[Path], *, key: Path) -> Check:
     from plainsight.photos.folders import find_all
     from plainsight.photos.thumbnails import thumbnails
 
+    if absent := [path for path in files if not Path(path).exists()]:
+        raise PlainsightError(f"there is no file or folder {absent[0]}")
     owned = Key.load(key)
     patterns = owned.patterns(owned.draw(outside_value(owned, Path(key))))
     paths = [

@@ -53,7 +53,7 @@ def read_holdings(
 
     inside = [path for path in images.iterdir() if label is not None and path.is_dir()]
     classes = {}
-    refused = [Refusal(path, "is a folder, and with --label none is searched") for path in inside]
+    refused = [Refusal(path, "is a folder, and --label searches no subfolders") for path in inside]
     for name in used:
         read, failed = thumbnails(found[name], side, strength=strength)
         refused += failed

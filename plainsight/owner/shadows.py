@@ -18,7 +18,8 @@ def open_shadow(what: str) -> Suspect:
     """A file or folder, or a timm model's name."""
     if Path(what).exists() or what.startswith(("timm:", "hf:")):
         return open_suspect(what)
-    if what.endswith((".ckpt", ".pt", ".pth", ".onnx")):
+    is_path = "/" in what and Path(what).parent.is_dir()  # A hub's names have slashes too.
+    if is_path or what.endswith((".ckpt", ".pt", ".pth", ".onnx")):
         raise PlainsightError(f"there is no shadow model at {what}")
     return open_suspect(f"timm:{what}")
 

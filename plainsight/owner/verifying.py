@@ -27,7 +27,7 @@ class Verification:
     def __str__(self) -> str:
         return "\n".join(
             [
-                f"The evidence is consistent, and gives this verdict. {self.verdict}",
+                f"The evidence is consistent, and its verdict is {self.verdict}",
                 f"Commitment: {self.commitment}",
                 *([self.dated] if self.dated else []),
                 "These still rest on the accuser's word:",

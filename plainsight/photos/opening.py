@@ -69,7 +69,7 @@ def opened(path: Path) -> Iterator[Image.Image]:
     except UnidentifiedImageError:
         reason = "is not an image, or is damaged"
         if path.suffix.lower() in (".heic", ".heif", ".hif") and not find_spec("pillow_heif"):
-            reason = "HEIC needs an extra: pip install 'plainsight-audit[heic]'"
+            reason = "HEIC needs `pip install pillow-heif`"
         raise Refusal(path, reason) from None
     except Exception as error:  # Decoders raise errors of every type on damaged files.
         cause = getattr(error, "strerror", None) or f"is damaged ({str(error).strip()})"

@@ -36,8 +36,7 @@ def checkpoint_to_resume(folder: Path, config: dict[str, Any]) -> Path | None:
     for name, value in _deciding(config).items():
         if earlier.get(name, value if earlier else ...) != value:
             raise PlainsightError(
-                f"{folder} holds a run with another {name}: delete it, or choose another "
-                "--trainer.default_root_dir"
+                f"{folder} holds a run with another {name}: delete it, or choose another folder"
             )
     return folder / RESUME_FILE if (folder / RESUME_FILE).exists() else None
 

@@ -1,6 +1,9 @@
 import json
 
+import pytest
+
 from plainsight.cli.demo import demo
+from plainsight.errors import PlainsightError
 
 
 def test_demo_reports_the_clean_model_beside_the_marked_one(tiny_source, tmp_path, capsys):
@@ -14,3 +17,7 @@ def test_demo_reports_the_clean_model_beside_the_marked_one(tiny_source, tmp_pat
     assert list(result["audit"]) == ["marked", "clean"]
     assert all(0 < each["p_value"] <= 1 and each["queries"] for each in result["audit"].values())
     assert "marked model   clean model" in capsys.readouterr().out
+
+    with pytest.raises(PlainsightError, match=r"another trainer\.max_epochs"):
+        demo(out=tmp_path, data=str(tiny_source), epochs=4)
+    assert json.loads((tmp_path / "result.json").read_text()) == result

@@ -100,7 +100,7 @@ MARKED = {"data.marks": "{runs}/trigger"}
         ("trigger", SHADOW | {"model.count": "22"}, "cannot mark 22 images: the owner has 21"),
         ("trigger", SHADOW | {"model.epsilon": "16"}, "epsilon is for pixels in [0, 1]"),
         ("trigger", SHADOW | {"data.image_size": "16"}, "takes images of (16, 24) pixels"),
-        ("trigger", SHADOW | {"data.source": "generated"}, "5 classes are not the data's 10"),
+        ("trigger", SHADOW | {"data.source": "generated"}, "Pass its run's --data.source"),
         ("target", MARKED | {"data.source": "generated"}, "made for other data"),
         ("target", MARKED | {"data.split_seed": "1"}, "split_seed"),
         ("target", {"data.marks": "{runs}/shadow"}, "no Mark at"),

@@ -50,6 +50,20 @@ def test_the_suspects_own_names_are_learned_or_given(ask, photos, marked):
         ask(numbered, "typo", mapping={"brid": ["7"]})
 
 
+def test_a_mapping_to_no_class_of_the_suspect_costs_no_query(ask, tmp_path):
+    suspect = FunctionSuspect(lambda images: 1 / 0, "named", ["cat", "robin, Erithacus rubecula"])
+    with pytest.raises(PlainsightError, match="did you mean 'robin, Erithacus rubecula'"):
+        ask(suspect, mapping="{bird: robin}")
+    assert not (tmp_path / "ev").exists()
+
+
+def test_queries_are_never_written_among_the_files_to_publish(ask, marked):
+    before = sorted(marked.out.rglob("*"))
+    with pytest.raises(PlainsightError, match="holds your images"):
+        ask(f"manual:{marked.out}")
+    assert sorted(marked.out.rglob("*")) == before
+
+
 @pytest.mark.parametrize(
     "rule",
     [lambda images: 1 / 0, lambda images: ["bird"], lambda x: np.full((len(x), 3), np.nan)],

@@ -1,6 +1,7 @@
 """Class names, in the order of a model's outputs."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any
 
 from plainsight.audit.suspects.typed_text import read_text, tidy
 from plainsight.errors import PlainsightError
+
+HEADER = re.compile(r"((id|index)\W+)?(label|class|category|(class|label)?.?name)(e?s)?", re.I)
 
 
 def class_names(labels: Path | None, built_in: Sequence[str] | None = None) -> list[str] | None:
@@ -28,12 +31,14 @@ def in_order(names: Sequence[Any] | Mapping[Any, Any]) -> list[str]:
         by_index = {int(index): name for index, name in names.items()}
         names = [by_index[index] for index in range(len(by_index))]
     names = ["" if name is None else name for name in names]
+    if any(isinstance(name, Mapping) for name in names):
+        raise TypeError("class names must be text")
     return [str(name[-1] if isinstance(name, list) else name) for name in names]
 
 
 def _read(path: Path) -> list[str]:
     text = read_text(path)
-    if path.suffix.lower() == ".json":
+    if path.suffix.lower() == ".json" or re.match(r'\s*(\{|\[\s*["\'\[{])', text):
         try:
             content = json.loads(text)
             if "id2label" in content:  # A Hugging Face config.json.
@@ -46,10 +51,20 @@ def _read(path: Path) -> list[str]:
                 f"{path} must hold a list of class names, or names by index from 0 with no gap"
             ) from None
     else:
-        names = text.strip().splitlines()
+        names = _from_lines(text.strip().splitlines(), path)
     names = [tidy(name) for name in names]
     if not names:
         raise PlainsightError(f"{path} holds no class names")
     if "" in names:
         raise PlainsightError(f"{path} has no name for class {names.index('')}")
     return names
+
+
+def _from_lines(lines: list[str], path: Path) -> list[str]:
+    if lines and HEADER.fullmatch(lines[0].strip()):
+        raise PlainsightError(
+            f"{path} starts with {lines[0]!r}, which looks like a header and would move every "
+            "class by one: remove it or, if it is a class, list the names as JSON"
+        )
+    numbered = [re.fullmatch(rf"\s*{i}[,;:\s]+(.+)", line) for i, line in enumerate(lines)]
+    return [match[1] for match in numbered if match] if all(numbered) else lines

@@ -40,7 +40,8 @@ class ManualSuspect:
 
     def __init__(self, folder: Path, options: SuspectOptions) -> None:
         self.name = options.describe(f"manual:{folder.resolve().name}")
-        self.dialect = make_dialect(class_names(options.labels))
+        self._classes = class_names(options.labels) or []
+        self.dialect = make_dialect(self._classes)
         self._folder = folder
         self._size = square(options.size)
 
@@ -68,10 +69,13 @@ class ManualSuspect:
 
     def _replies(self, rows: list[tuple[Path, str, str]]) -> dict[str, str]:
         replies: dict[str, str] = {}
-        spellings: dict[str, str] = {}  # People type both "Cat" and "cat".
+        # People type both "Cat" and "cat".
+        spellings = {each.casefold(): each for each in self._classes}
         for sheet, name, label in rows:
             if not label:
                 continue
+            if self._classes and not (label.casefold() in spellings or label.isdecimal()):
+                raise PlainsightError(f"{sheet}, {name}.png: {label[:80]!r} is not in --labels")
             raw = json.dumps(spellings.setdefault(label.casefold(), label))
             try:
                 read_reply(self.dialect, raw)

@@ -19,12 +19,7 @@ PROTOCOLS = {
 }
 TIMM = "timm_model.open_timm"
 TRANSFORMERS = "transformers_model.open_transformers"
-EXTRAS = {
-    "onnxruntime": "onnx",
-    "timm": "timm",
-    "huggingface_hub": "timm",
-    "transformers": "huggingface",
-}
+OPTIONAL = ("onnxruntime", "timm", "huggingface_hub", "transformers")
 DEFAULTS = SuspectOptions()
 
 
@@ -64,12 +59,10 @@ def _opener(name: str) -> Callable[..., Suspect]:
     try:
         return getattr(import_module(f"{__package__}.{module}"), attribute)
     except ModuleNotFoundError as error:
-        if error.name not in EXTRAS:
+        if error.name not in OPTIONAL:
             raise
-        extra = EXTRAS[error.name]
-        raise PlainsightError(
-            f"this suspect needs `pip install plainsight-audit[{extra}]`"
-        ) from None
+        package = "timm" if name == TIMM else error.name  # Which brings huggingface_hub.
+        raise PlainsightError(f"this model needs `pip install {package}`") from None
 
 
 def _is_timm(folder: Path) -> bool:

@@ -2,6 +2,7 @@ import pytest
 
 from plainsight.audit.suspects.manual import AnswersNeeded
 from plainsight.audit.suspects.opening import open_suspect
+from plainsight.audit.suspects.options import SuspectOptions
 from plainsight.errors import PlainsightError
 from tests.audit.suspects.servers import checksum_labels, decode, labels_of, random_images
 
@@ -78,3 +79,14 @@ def test_a_faulty_sheet_is_named_and_left_alone(tmp_path, form, message):
     with pytest.raises(PlainsightError, match=message):
         labels_of(open_suspect(f"manual:{tmp_path}"), IMAGES)
     assert sheet.read_bytes() == typed
+
+
+def test_answers_are_held_to_the_listed_labels(tmp_path):
+    sheet, rows = exported(tmp_path, IMAGES[:2])
+    (tmp_path / "labels.txt").write_text("Cat\nDog\n")
+    suspect = open_suspect(f"manual:{tmp_path}", SuspectOptions(labels=tmp_path / "labels.txt"))
+    save(sheet, [(rows[0][0], "cat"), (rows[1][0], "dog.")])
+    with pytest.raises(PlainsightError, match="is not in --labels"):
+        labels_of(suspect, IMAGES[:2])
+    save(sheet, [(rows[0][0], "cat"), (rows[1][0], "1")])
+    assert sorted(labels_of(suspect, IMAGES[:2])) == ["Cat", "Dog"]

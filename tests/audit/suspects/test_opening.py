@@ -106,7 +106,7 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     monkeypatch.delitem(sys.modules, "plainsight.audit.suspects.onnx_file", raising=False)
     (tmp_path / "m.onnx").touch()
-    with pytest.raises(PlainsightError, match=r"plainsight-audit\[onnx\]"):
+    with pytest.raises(PlainsightError, match=r"pip install onnxruntime"):
         open_suspect(str(tmp_path / "m.onnx"))
 
 
