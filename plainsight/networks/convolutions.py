@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from plainsight.networks import winograd
+from plainsight.networks.products import HAS_ONEDNN, times_transposed
 
 # On a 2×2 map, which of the kernel's 9 weights joins each output pixel to each input pixel.
 _PIXELS = [(row, column) for row in (0, 1) for column in (0, 1)]
@@ -40,7 +41,7 @@ class Wide(nn.Conv2d):
         count, _, height, width = input.shape
         if not (input.is_cpu and self.training and height == width):
             return super().forward(input)
-        fp32 = input.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+        fp32 = HAS_ONEDNN and input.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
         if height == 2:
             output = self._without_padding(input, fp32)
         elif fp32 and height in winograd.SIDES and count >= winograd.LEAST_BATCH:
@@ -53,6 +54,6 @@ class Wide(nn.Conv2d):
         """On a 2×2 map, 20 of the 36 products are with padding. A matrix leaves them out."""
         taps = self.weight.to(input.dtype).permute(0, 2, 3, 1).flatten(1, 2)
         matrix = taps.index_select(1, torch.tensor(_TAPS)).view(4 * self.out_channels, -1)
-        multiply = winograd.times_transposed if fp32 else linear
+        multiply = times_transposed if fp32 else linear
         output = multiply(input.permute(0, 2, 3, 1).flatten(1), matrix)
         return output.unflatten(1, (-1, 2, 2)).contiguous(memory_format=torch.channels_last)

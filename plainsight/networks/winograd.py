@@ -4,7 +4,8 @@ from functools import cache
 
 import torch
 from torch import Tensor
-from torch.nn.functional import conv2d
+
+from plainsight.networks.products import times_transposed
 
 TILE, POINTS = 4, 6
 SIDES = (4, 8)
@@ -14,14 +15,6 @@ LEAST_BATCH = 64
 
 # Toom-Cook's F(4, 3) multiplies polynomials by their values at these points, and at infinity.
 _FINITE_POINTS = (0, 1, -1, 0.5, -2)
-
-
-def times_transposed(rows: Tensor, matrix: Tensor) -> Tensor:
-    """`rows @ matrix.T` as a convolution: on AMD's CPUs, oneDNN is twice as fast as MKL."""
-    as_image = rows[None, :, None].permute(0, 3, 1, 2)
-    # The dilation changes nothing, but without it torch sends a single thread to MKL.
-    product = conv2d(as_image, matrix[:, :, None, None], dilation=2)
-    return product.permute(0, 2, 3, 1).flatten(0, 2)
 
 
 def convolve(images: Tensor, weight: Tensor) -> Tensor:
