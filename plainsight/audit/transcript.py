@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from plainsight.audit.suspects.base import Answer, Suspect
 from plainsight.audit.suspects.replies import read_reply
 from plainsight.errors import PlainsightError
 
-BATCH_BYTES, LOT_BYTES = 2**28, 2**22
+BATCH_BYTES = 2**28
 
 
 class Transcript:
@@ -33,8 +32,8 @@ class Transcript:
     def ask(self, stacks: Iterable[Pixels]) -> list[Answer]:
         queries: list[str] = []
         missing: dict[str, Pixels] = {}
-        for query, image in _hashed(stacks):
-            queries.append(query)
+        for image in _images(stacks):
+            queries.append(query := hashlib.sha256(image.data).hexdigest())
             if query not in self._known:
                 missing[query] = image
                 if len(missing) * image.nbytes >= BATCH_BYTES:
@@ -64,18 +63,6 @@ class Transcript:
         return self._answers[raw]
 
 
-def _hashed(stacks: Iterable[Pixels]) -> Iterator[tuple[str, Pixels]]:
-    """One lot of images is hashed while the next is made, which takes about as long."""
-    with ThreadPoolExecutor(1) as thread:
-        behind, lot, size = thread.submit(_with_hashes, []), [], 0
-        for stack in stacks:
-            lot += list(np.ascontiguousarray(stack))
-            if (size := size + stack.nbytes) >= LOT_BYTES:
-                ready, behind, lot, size = behind, thread.submit(_with_hashes, lot), [], 0
-                yield from ready.result()
-        last = _with_hashes(lot)
-        yield from behind.result() + last
-
-
-def _with_hashes(images: list[Pixels]) -> list[tuple[str, Pixels]]:
-    return [(hashlib.sha256(image.data).hexdigest(), image) for image in images]
+def _images(stacks: Iterable[Pixels]) -> Iterator[Pixels]:
+    for stack in stacks:
+        yield from np.ascontiguousarray(stack)
