@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from plainsight.photos.marking import Marked
     from plainsight.photos.opening import Refusal
 
-# From docs/detection.md: the shares of a training set at which most owners were found.
+# From docs/detection.md: the shares of a training set at which about half of lone owners were found.
 STRONG, STRONG_SHARE, FAINT_SHARE = 16, 0.01, 0.03
 FEW, FAINTEST = 250, 4
 
@@ -38,12 +38,12 @@ class Marking:
             return f"Do not count on an audit: even --strength {FAINTEST} is mostly missed."
         strong = (self.strength or 0) >= STRONG
         size = count / (STRONG_SHARE if strong else FAINT_SHARE)
-        text = f"They can be found, though not every time, in a training set of about {size:,.0f}."
+        text = f"They are found about half of the time in a training set of about {size:,.0f}."
         if count < FEW:
             text += f" Fewer than {FEW} are less sure."
         if not strong:
             text += (
-                " So faint a mark is missed if the suspect fine-tunes a pretrained network,"
+                " So faint a mark is mostly missed if the suspect fine-tunes a pretrained network,"
                 f" and --strength {STRONG} is found more often."
             )
         return text
