@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from plainsight.photos.marking import Marked
     from plainsight.photos.opening import Refusal
 
-# From docs/detection.md: the shares of a training set at which about half of lone owners were found.
+# From docs/detection.md: the shares of a training set at which about half of lone owners are found.
 STRONG, STRONG_SHARE, FAINT_SHARE = 16, 0.01, 0.03
 FEW, FAINTEST = 250, 4
 
