@@ -77,7 +77,7 @@ CASES = {
     "resize-jpeg": _required(data__preprocess=["resize:24", "jpeg:75"]),
     "randaugment": _required(model__randaugment=9),
     "mixup-cutmix": _required(model__mixup=0.2, model__cutmix=1.0),
-    "photos": replace(_FROM_SCRATCH, targets={0.01: 0.9}),
+    "photos": replace(_FROM_SCRATCH, keys=20, targets={0.01: 0.9}),
     "photos-fine-tuned": replace(_FINE_TUNED, targets={0.01: 0.75}),
     "photos-one-owner": replace(_FROM_SCRATCH, owners=1),
     "photos-fine-tuned-shadow": replace(
