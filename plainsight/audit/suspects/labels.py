@@ -11,6 +11,7 @@ from plainsight.audit.suspects.typed_text import read_text, tidy
 from plainsight.errors import PlainsightError
 
 HEADER = re.compile(r"((id|index)\W+)?(label|class|category|(class|label)?.?name)(e?s)?", re.I)
+NUMBERED = re.compile(r"\s*(\d+)[,;:\s]+(.+)")
 
 
 def class_names(labels: Path | None, built_in: Sequence[str] | None = None) -> list[str] | None:
@@ -66,5 +67,6 @@ def _from_lines(lines: list[str], path: Path) -> list[str]:
             f"{path} starts with {lines[0]!r}, which looks like a header and would move every "
             "class by one: remove it or, if it is a class, list the names as JSON"
         )
-    numbered = [re.fullmatch(rf"\s*{i}[,;:\s]+(.+)", line) for i, line in enumerate(lines)]
-    return [match[1] for match in numbered if match] if all(numbered) else lines
+    matches = enumerate(map(NUMBERED.fullmatch, lines))
+    names = [match[2] for index, match in matches if match and match[1] == str(index)]
+    return names if len(names) == len(lines) else lines
