@@ -101,6 +101,7 @@ MARKED = {"data.marks": "{runs}/trigger"}
         ("trigger", SHADOW | {"model.epsilon": "16"}, "epsilon is for pixels in [0, 1]"),
         ("trigger", SHADOW | {"data.image_size": "16"}, "takes images of (16, 24) pixels"),
         ("trigger", SHADOW | {"data.source": "generated"}, "Pass its run's --data.source"),
+        ("trigger", SHADOW | {"data.source": "generated"}, "'eel'), and the data's ('disc', "),
         ("target", MARKED | {"data.source": "generated"}, "made for other data"),
         ("target", MARKED | {"data.split_seed": "1"}, "split_seed"),
         ("target", {"data.marks": "{runs}/shadow"}, "no Mark at"),
